@@ -1,0 +1,1 @@
+"""Rows, from wherever users keep them."""

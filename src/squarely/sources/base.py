@@ -1,0 +1,77 @@
+"""What every source of rows offers: named columns, a chunk at a time."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from functools import reduce
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+
+Kind: TypeAlias = Literal["number", "time", "label"]
+Level: TypeAlias = str | bool | int | float
+
+
+class Field(NamedTuple):
+    """A column, and what to read it as. Any column can be read as labels."""
+
+    name: str
+    kind: Kind
+
+
+class Labels(NamedTuple):
+    """A column of categories: row i is `levels[codes[i]]`, or missing where its code is -1.
+
+    Levels are distinct, and some may go unused. Their order means something only if `declared`.
+    """
+
+    codes: NDArray[np.int32]
+    levels: tuple[Level, ...]
+    declared: bool = False
+
+
+# Numbers are a 1-D array of any real dtype and stride, with NaN where missing.
+# Times are a 1-D datetime64 (UTC) or timedelta64 array, with NaT where missing.
+Column: TypeAlias = NDArray[Any] | Labels
+
+
+class Chunk(NamedTuple):
+    """Consecutive rows of a source."""
+
+    columns: Mapping[Field, Column]
+    rows: int
+    start: int  # how many of the source's rows come before these
+    locate: Callable[[int], str]  # a row of this chunk, as users know it: "line 7 of sales.csv"
+
+
+class Source(ABC):
+    """A table that can be read any number of times, in the same chunks each time."""
+
+    @property
+    @abstractmethod
+    def names(self) -> tuple[str, ...]:
+        """The names of the columns, in order."""
+
+    @abstractmethod
+    def kind(self, name: str) -> Kind:
+        """What a column holds."""
+
+    @abstractmethod
+    def chunks(self, fields: tuple[Field, ...]) -> Iterator[Chunk]:
+        """Yield the rows in order, with just these columns. There is at least one chunk."""
+
+    def fold(
+        self, fields: tuple[Field, ...], function: Callable[[Chunk], T], merge: Callable[[T, T], T]
+    ) -> T:
+        """Apply `function` to each chunk, and merge the answers of neighbours, earlier first."""
+        return reduce(merge, map(function, self.chunks(fields)))
+
+    def expect_one_pass(self) -> None:  # noqa: B027
+        """Promise to read the rows only once, which spares a stream from keeping a copy."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was skipped or assumed in the rows read so far, in a short phrase each."""
+        return ()
