@@ -84,6 +84,11 @@ def wrong_value(name: str, value: object, kind: Kind, where: str) -> DataTypeErr
     )
 
 
+def infinite(name: str, where: str) -> DataError:
+    """The error for a number past the range of float64."""
+    return DataError(f"Column {name!r} is infinite at {where}. Correct or remove the value.")
+
+
 def unusable(name: str, dtype: object) -> DataTypeError:
     """The error for a column of something that no model can use."""
     return DataTypeError(
@@ -101,8 +106,7 @@ def _labels(
 ) -> Labels:
     present = _present(values, missing)
     if values.dtype.kind == "f" and (endless := np.isinf(values) & present).any():
-        where = locate(int(endless.argmax()))
-        raise DataError(f"Column {name!r} is infinite at {where}. Correct or remove the value.")
+        raise infinite(name, locate(int(endless.argmax())))
     if present.all():
         distinct, codes = _factorize(values)
     else:
