@@ -1,0 +1,1 @@
+"""The arithmetic: arrays in, arrays out. Callers validate; kernels only compute."""

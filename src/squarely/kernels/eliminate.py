@@ -1,0 +1,154 @@
+"""Solve least squares from cross-products in double-double, one column at a time.
+
+The last column is the target. Eliminating gives an upper triangular `inverse`, whose column j
+combines the columns up to j into one that is orthogonal to those before it. For an aliased column
+that combination is nothing, and for the target it is the residual.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from squarely.kernels.across import Halves, add_row, dot, get, matrices, put, total
+from squarely.kernels.double import divide, subtract
+from squarely.kernels.jit import Kernel, helper, maker
+from squarely.kernels.lanes import WIDTH, Floats, Indices, load, spread
+from squarely.kernels.tiles import ROUNDING, SCALE, SHIFT
+
+# The rows of the figures that come with a solution. PIVOT, the squared length of an orthogonalised
+# column, is followed by its low half. EFFECT is the target's component along that column, and
+# SPREAD the standard error at a sigma of 1. NOISE is the length that a column's rounding may have,
+# and TARGET_NOISE the stricter one that tells a perfect fit.
+PIVOT, EFFECT, COEF, SPREAD, NOISE, TARGET_NOISE, SHARE = 0, 2, 3, 4, 5, 6, 7
+
+ARITHMETIC = 2.0**-46  # our own rounding of a column's length, and float64's, with room to spare
+
+
+class Problem(NamedTuple):
+    picks: Indices  # the columns of the cross-products to use, in order
+    steps: Indices  # (variable, higher column, lower column): how they follow a change of shift
+
+
+@maker
+def gather(sums: Halves, problem: Problem, form: Floats) -> tuple[Halves, Floats]:
+    """The problem's lower triangle, and new figures with the noise of each column."""
+    picks, steps, size = problem.picks, problem.steps, len(problem.picks)
+    gram, figures = matrices(2, size, size), matrices(1, 8, size)[0]
+    for i in range(size):
+        for j in range(i + 1):
+            put(gram, i, j, get(sums, max(picks[i], picks[j]), min(picks[i], picks[j])))
+    for k in range(len(steps)):
+        # A power k takes k steps, so these add up to the length of k·x·(x − c)ᵏ⁻¹.
+        v, high, low = steps[k, 0], steps[k, 1], steps[k, 2]
+        shift = abs(form[SHIFT, v]) * form[SCALE, v]
+        length = math.sqrt(abs(gram[0, high, high])) + shift * math.sqrt(abs(gram[0, low, low]))
+        figures[NOISE, high] += form[ROUNDING, v] * length
+        figures[TARGET_NOISE, high] += min(form[ROUNDING, v], ARITHMETIC) * length
+    for j in range(size):
+        least = ARITHMETIC * math.sqrt(abs(gram[0, j, j]))
+        figures[NOISE, j] = max(figures[NOISE, j], least)
+        figures[TARGET_NOISE, j] = max(figures[TARGET_NOISE, j], least) / 16
+    return gram, figures
+
+
+@helper
+def is_noise(inverse: Halves, figures: Floats, j: int) -> bool:
+    """Whether what remains of column j could be the rounding of the columns that make it up."""
+    row, noise = TARGET_NOISE if j == inverse.shape[1] - 1 else NOISE, 0.0
+    for k in range(j + 1):
+        noise += abs(inverse[0, k, j]) * figures[row, k]
+    return bool(figures[PIVOT, j] <= noise * noise)
+
+
+@maker
+def _eliminate(gram: Halves, figures: Floats, rank: int) -> Halves:
+    """Overwrite `gram` with L, where gram = L·D·Lᵀ, and return the inverse of Lᵀ."""
+    size = gram.shape[1]
+    inverse, scaled = matrices(2, size, size), matrices(2, 1, size)  # scaled is a row of L·D
+    end = 0  # past the last column that was kept
+    for i in range(size):
+        for j in range(end):
+            put(scaled, 0, j, (0.0, 0.0))
+        for j in range(i):
+            if figures[PIVOT, j] == 0.0:
+                put(gram, i, j, (0.0, 0.0))
+                continue
+            left = subtract(get(gram, i, j), dot(scaled, 0, gram, j, 0, j))
+            put(scaled, 0, j, left)
+            put(gram, i, j, divide(left, (figures[PIVOT, j], figures[PIVOT + 1, j])))
+        pivot = subtract(get(gram, i, i), dot(scaled, 0, gram, i, 0, end))
+        figures[PIVOT, i], figures[PIVOT + 1, i] = pivot
+        put(gram, i, i, (0.0, 0.0))
+        for k in range(end):
+            high, low = dot(gram, i, inverse, k, k, end)
+            put(inverse, k, i, (-high, -low))
+        inverse[0, i, i] = 1.0
+        if i == size - 1:
+            break
+        if rank == 0 or is_noise(inverse, figures, i):
+            figures[PIVOT, i] = figures[PIVOT + 1, i] = 0.0
+        else:
+            rank, end = rank - 1, i + 1
+    for j in range(end):
+        figures[EFFECT, j] = gram[0, size - 1, j] * math.sqrt(figures[PIVOT, j])
+    return inverse
+
+
+@maker
+def finish(inverse: Halves, figures: Floats, problem: Problem, form: Floats) -> Halves:
+    """Fill in the figures, and return `inverse` in terms of the raw columns, with no shift."""
+    size, steps = inverse.shape[1], problem.steps
+    target, raw = size - 1, inverse.copy()
+    for k in range(len(steps) - 1, -1, -1):
+        shift = form[SHIFT, steps[k, 0]] * form[SCALE, steps[k, 0]]
+        if shift:
+            add_row(raw, steps[k, 2], (-shift, 0.0), raw, steps[k, 1], size)
+    explained = 0.0
+    for j in range(target - 1, -1, -1):
+        explained += figures[EFFECT, j] * figures[EFFECT, j]
+        if figures[PIVOT, j]:
+            figures[SHARE, j] = 1.0 / math.sqrt(figures[PIVOT, j])
+        else:
+            _hand_down(raw, j)
+    # A target that is all rounding is not fitted perfectly: it is not fitted at all.
+    if figures[PIVOT, target] <= 1e-6 * explained and is_noise(inverse, figures, target):
+        figures[PIVOT, target] = 0.0
+    figures[PIVOT, target] = max(figures[PIVOT, target], 0.0)
+    dust = 2.0**-80 * math.sqrt(explained + figures[PIVOT, target])
+    for k in range(target):
+        squares = spread(0.0)
+        for at in range(k - k % WIDTH, target, WIDTH):
+            x = load(raw[0], k, at) * load(figures, SHARE, at)
+            squares = squares + x * x
+        error = math.sqrt(total(squares)) if figures[PIVOT, k] else np.nan
+        figures[SPREAD, k] = error
+        figures[COEF, k] = -raw[0, k, target] + 0.0 * error
+        if abs(figures[COEF, k]) <= dust * error:  # all that our arithmetic left of a zero
+            figures[COEF, k] = 0.0
+    return raw
+
+
+@helper
+def _hand_down(raw: Halves, j: int) -> None:
+    """Pass what later columns owe to aliased column j on to the columns that it is made of."""
+    size, owed = raw.shape[1], False
+    for later in range(j + 1, size):
+        owed |= raw[0, j, later] != 0.0
+    raw[0, j, j] = 0.0
+    if owed:
+        for k in range(j):
+            high, low = get(raw, k, j)
+            add_row(raw, k, (-high, -low), raw, j, size)
+        for later in range(j + 1, size):
+            put(raw, j, later, (0.0, 0.0))
+
+
+@Kernel
+def solve_precisely(
+    sums: Halves, problem: Problem, form: Floats, rows: int
+) -> tuple[Halves, Halves, Floats]:
+    """The inverse, the same for raw columns, and the figures. `rows` caps the rank."""
+    gram, figures = gather(sums, problem, form)
+    inverse = _eliminate(gram, figures, rows)
+    return inverse, finish(inverse, figures, problem, form), figures

@@ -1,0 +1,94 @@
+"""The sums behind MSE, MAE and R², from one pass over targets and predictions."""
+
+import numpy as np
+
+from squarely.kernels.across import greatest, matrices, total
+from squarely.kernels.double import add, subtract, two_sum
+from squarely.kernels.inputs import Inputs, read
+from squarely.kernels.jit import Kernel, helper
+from squarely.kernels.lanes import WIDTH, Floats, greater, if_nan, lesser, load, spread, store
+
+# The figures: SQUARES and DEVIATIONS are sums of squares, of the errors and of the target about its
+# mean. The mean's low half follows it. LARGEST is the greatest size of a target or an error.
+ROWS, WEIGHT, ABSOLUTES, SQUARES, DEVIATIONS, MEAN, LARGEST, LIGHTEST = 0, 1, 2, 3, 4, 5, 7, 8
+FIGURES = 9
+
+_TILE = 1024
+
+
+@helper
+def pool(figures: Floats, more: Floats) -> None:
+    """Add the figures of more rows (Chan, Golub and LeVeque, 1979)."""
+    if more[WEIGHT] > 0.0:
+        mean, other = (figures[MEAN], figures[MEAN + 1]), (more[MEAN], more[MEAN + 1])
+        gap, weight = subtract(other, mean)[0], figures[WEIGHT] + more[WEIGHT]
+        figures[DEVIATIONS] += gap * (figures[WEIGHT] * (more[WEIGHT] / weight)) * gap
+        if figures[WEIGHT] > more[WEIGHT]:
+            mean = add(mean, (gap * (more[WEIGHT] / weight), 0.0))
+        else:
+            mean = add(other, (-gap * (figures[WEIGHT] / weight), 0.0))
+        figures[MEAN], figures[MEAN + 1] = mean
+    for k in range(MEAN):
+        figures[k] += more[k]
+    figures[LARGEST] = max(figures[LARGEST], more[LARGEST])
+    figures[LIGHTEST] = min(figures[LIGHTEST], more[LIGHTEST])
+
+
+@Kernel
+def measure(
+    inputs: Inputs, start: int, stop: int, weighted: bool, errors: bool, spreads: bool, scale: float
+) -> Floats:
+    """The figures of inputs ([weight], target, prediction), with the last two times `scale`.
+
+    With `errors`, the last input is the error itself. Rows that are not finite are left out, ROWS
+    included. The target's mean and deviations are found only if `spreads`.
+    """
+    tile = matrices(2, 3, min(_TILE, stop - start))
+    high, low = tile[0], tile[1]
+    figures, part = np.zeros(FIGURES), np.zeros(FIGURES)
+    for top in range(start, stop, _TILE):
+        count = min(_TILE, stop - top)
+        read(inputs, top, 1, count, tile, 0 if weighted else 1)
+        for r in range(count, -(-count // WIDTH) * WIDTH):
+            high[1, r] = np.nan
+        rows = weights = absolutes = squares = largest = lightest = spread(0.0)
+        pivots = spread(-np.inf)
+        for at in range(0, count, WIDTH):
+            y, error = load(high, 1, at) * scale, load(high, 2, at) * scale
+            if not errors:
+                error = (y - error) + (load(low, 1, at) - load(low, 2, at)) * scale
+            weight = load(high, 0, at) if weighted else spread(1.0)
+            probe = error * 0.0 + weight * 0.0
+            weight, size = if_nan(probe, 0.0, weight), if_nan(probe, 0.0, abs(error))
+            rows, weights = rows + if_nan(probe, 0.0, 1.0), weights + weight
+            absolutes, squares = absolutes + weight * size, squares + weight * size * size
+            largest, lightest = greater(largest, size), lesser(lightest, weight)
+            if spreads:
+                y = y + (weight / weight - 1.0 if weighted else probe)
+                pivots, largest = greater(pivots, y), greater(largest, abs(y))
+                store(high, 0, at, weight)
+                store(high, 1, at, y)
+        part[ROWS], part[WEIGHT] = total(rows), total(weights)
+        part[ABSOLUTES], part[SQUARES] = total(absolutes), total(squares)
+        part[LARGEST], part[LIGHTEST], part[DEVIATIONS] = greatest(largest), -greatest(-lightest), 0.0
+        if spreads and part[WEIGHT] > 0.0:
+            _deviations(tile, count, greatest(pivots), scale, part)
+        pool(figures, part)
+    return figures
+
+
+@helper
+def _deviations(tile: Floats, count: int, pivot: float, scale: float, part: Floats) -> None:
+    """Measure from one of the targets, so that a constant one deviates by exactly nothing."""
+    high, sums = tile[0], spread(0.0)
+    for at in range(0, count, WIDTH):
+        y = (load(high, 1, at) - pivot) + load(tile[1], 1, at) * scale
+        y = if_nan(y, 0.0, y)
+        store(high, 1, at, y)
+        sums = sums + load(high, 0, at) * y
+    mean, sums = total(sums) / part[WEIGHT], spread(0.0)
+    for at in range(0, count, WIDTH):
+        y = load(high, 1, at) - mean
+        sums = sums + load(high, 0, at) * y * y
+    part[DEVIATIONS] = total(sums)
+    part[MEAN], part[MEAN + 1] = two_sum(pivot, mean)

@@ -1,0 +1,157 @@
+"""What a fitted model says of each row, in double-double: its value, its leverage, its score.
+
+A row of a design has few entries that can differ from zero: one for each numeric column, and one
+for each term with categories, whose levels decide which column it is in.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from squarely.kernels.across import Halves, get, load_pair, matrices, put
+from squarely.kernels.double import Pair, add, loose_add, loose_multiply, subtract
+from squarely.kernels.inputs import Inputs
+from squarely.kernels.jit import Kernel, helper, maker
+from squarely.kernels.lanes import WIDTH, Floats, Indices, load, spread, store
+from squarely.kernels.tiles import SCALE, SHIFT, Codes, Recipe, fill, new_census, new_tile
+
+FITTED, RESIDUAL, LEVERAGE = range(3)
+
+_TILE = 256
+
+
+class Entries(NamedTuple):
+    """Where a row's entries come from and go to.
+
+    A row of `sources` holds the row of the tile, a place in `columns`, and how far one level of
+    each category moves that place. The first `fixed` entries have no categories.
+    """
+
+    sources: Indices
+    columns: Indices
+    fixed: int
+
+
+@maker
+def _new_places(entries: Entries, rows: int) -> Indices:
+    """Room for the model's column of each entry in each row, and then a row of zeros."""
+    sources, varying = entries.sources, entries.fixed < len(entries.sources)
+    places = np.zeros((len(sources) + 1, rows + WIDTH if varying else 1), np.int64)
+    for e in range(entries.fixed):
+        places[e, 0] = entries.columns[sources[e, 1]]
+    return places
+
+
+@helper
+def _place(places: Indices, entries: Entries, codes: Codes, start: int, count: int) -> None:
+    for e in range(entries.fixed, len(entries.sources)):
+        for r in range(count):
+            at = entries.sources[e, 1]
+            for category in range(len(codes)):
+                at += entries.sources[e, 2 + category] * max(0, codes[category, start + r])
+            places[e, r] = entries.columns[at]
+
+
+@helper
+def _combine(
+    tile: Halves, at: int, entries: Entries, places: Indices, table: Halves, row: int, spare: Halves
+) -> Pair:
+    """Add up the entries to `row`, each times its number in that entry's row of `table`.
+
+    A `row` of -1 means all the entries, and the table's first row.
+    """
+    value, fixed = (spread(0.0), spread(0.0)), entries.fixed
+    for e in range(row + 1 if row >= 0 else len(entries.sources)):
+        entry = load_pair(tile, entries.sources[e, 0], at)
+        if e < fixed and row < fixed:
+            term = loose_multiply(entry, get(table, places[row, 0], places[e, 0]))
+        else:
+            for lane in range(WIDTH):
+                i = places[row, at + lane if row >= fixed else 0]
+                put(spare, 1, lane, get(table, i, places[e, at + lane if e >= fixed else 0]))
+            term = loose_multiply(entry, load_pair(spare, 1, 0))
+        value = loose_add(value, term)
+    return value
+
+
+@helper
+def _emit(out: Floats, row: int, start: int, stop: int, lanes: Floats, spare: Halves) -> None:
+    if start + WIDTH <= stop:
+        store(out, row, start, lanes)
+    else:
+        store(spare[0], 0, 0, lanes)
+        for r in range(start, stop):
+            out[row, r] = spare[0, 0, r - start]
+
+
+@Kernel
+def evaluate(
+    inputs: Inputs,
+    codes: Codes,
+    start: int,
+    stop: int,
+    recipe: Recipe,
+    entries: Entries,
+    coef: Halves,
+    quadratic: Halves,
+    out: Floats,
+) -> Floats:
+    """Fill as many of FITTED, RESIDUAL and LEVERAGE as `out` has rows, and return the census.
+
+    Leverage is a quadratic form, whose numbers off the diagonal come doubled. A row that lacks a
+    value gets NaN.
+    """
+    rows, target = min(_TILE, stop - start), recipe.form.shape[1] - 1
+    tile, census = new_tile(recipe, rows), new_census(recipe)
+    places, spare = _new_places(entries, rows), matrices(2, 2, WIDTH)
+    scale = recipe.form[SCALE, target]
+    shift = recipe.form[SHIFT, target] * scale
+    for top in range(start, stop, _TILE):
+        count = min(_TILE, stop - top)
+        for r in range(tile.shape[2]):  # the inputs may lack the target
+            put(tile, target, r, (0.0, 0.0))
+        fill(tile, inputs, codes, top, count, recipe, census, True)
+        _place(places, entries, codes, top, count)
+        for at in range(0, count, WIDTH):
+            probe = load(tile[0], tile.shape[1] - 1, at)
+            value = _combine(tile, at, entries, places, coef, -1, spare)
+            fitted = add(value, (shift, 0.0))[0] * (1.0 / scale)
+            _emit(out, FITTED, top + at, stop, fitted + probe, spare)
+            if len(out) > RESIDUAL:
+                residual = subtract(load_pair(tile, target, at), value)[0] * (1.0 / scale)
+                _emit(out, RESIDUAL, top + at, stop, residual + probe, spare)
+            if len(out) > LEVERAGE:
+                value = spread(0.0), spread(0.0)
+                for e in range(len(entries.sources)):
+                    part = _combine(tile, at, entries, places, quadratic, e, spare)
+                    entry = load_pair(tile, entries.sources[e, 0], at)
+                    value = loose_add(value, loose_multiply(entry, part))
+                _emit(out, LEVERAGE, top + at, stop, (value[0] + value[1]) + probe, spare)
+    return census
+
+
+@Kernel
+def sum_by_group(
+    inputs: Inputs,
+    codes: Codes,
+    start: int,
+    stop: int,
+    recipe: Recipe,
+    entries: Entries,
+    factors: Floats,
+    groups: Indices,
+    sums: Halves,
+) -> None:
+    """Add each row of the design, times its factor, to its group's row of `sums`."""
+    rows = min(_TILE, stop - start)
+    tile, census, places = new_tile(recipe, rows), new_census(recipe), _new_places(entries, rows)
+    for top in range(start, stop, _TILE):
+        count = min(_TILE, stop - top)
+        fill(tile, inputs, codes, top, count, recipe, census, True)
+        _place(places, entries, codes, top, count)
+        for r in range(count):
+            group, factor = groups[top + r], (factors[top + r], 0.0)
+            for e in range(len(entries.sources) if group >= 0 else 0):
+                column = places[e, r if e >= entries.fixed else 0]
+                term = loose_multiply(get(tile, entries.sources[e, 0], r), factor)
+                put(sums, group, column, add(get(sums, group, column), term))
