@@ -169,6 +169,8 @@ def test_unusual_columns(values, expected):
         (pa.array([{"a": 1}]), "Struct"),
         (np.ones((2, 2)), "shape"),
         ({1, 2}, "set"),
+        (np.array([1], "m8[M]"), "timedelta64"),
+        (pd.MultiIndex.from_tuples([(1, 2)]), "tuple"),
         ([NOON, 3], "'3' at row 1"),
         ([1, 10**400], "infinite at row 1"),
     ],

@@ -49,6 +49,14 @@ def test_many_numbers_as_labels(dtype, scale):
     assert (len(levels), declared) == (len(set(values.tolist())), False)
 
 
+def test_many_scattered_levels():
+    values = np.random.default_rng(0).integers(0, 20_000, 100_000) ** 4
+    for series in pl.Series(values), pl.Series(values).cast(pl.String):
+        codes, levels, _ = to_column(series, "label", str)
+        assert [levels[code] for code in codes] == series.to_list()
+        assert list(levels) == sorted(set(series))
+
+
 def test_a_categorical_has_only_its_own_levels():
     other = pl.Series(["elsewhere"], dtype=pl.Categorical)
     column = convert(["b", "a"], "label", other.dtype)

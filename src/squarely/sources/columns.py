@@ -12,14 +12,16 @@ from squarely.sources.base import Column, Kind, Labels, Level
 
 Locate: TypeAlias = Callable[[int], str]
 
-_DIRECT_SPAN = 1 << 20  # integers this close together index a table, and need no sort
+_TABLE_BITS = 20
+_DIRECT_SPAN = 1 << _TABLE_BITS  # integers this close together index a table, and need no sort
 
 
 def array_kind(values: NDArray[Any], name: str) -> Kind:
     """What an array of numbers, Booleans or times holds."""
     if values.dtype.kind in "fiu":
         return "number"
-    if values.dtype.kind in "Mm":
+    # Months and years are spans of no fixed length.
+    if values.dtype.kind in "Mm" and values.dtype not in ("m8[M]", "m8[Y]"):
         return "time"
     if values.dtype.kind == "b":
         return "label"
@@ -128,7 +130,22 @@ def _factorize(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
                 places = seen.cumsum(dtype=np.int32) - 1
                 return (np.flatnonzero(seen) + low).astype(values.dtype), places.take(offsets)
     distinct = np.unique(values)
-    return distinct, distinct.searchsorted(values)
+    if len(values) <= 1000 or values.itemsize > 8:
+        return distinct, distinct.searchsorted(values)
+    # Guess each place from a hash table, and search only where two values shared a slot.
+    table = np.zeros(_DIRECT_SPAN, np.int32)
+    table[_slots(distinct)] = np.arange(len(distinct))
+    places = table.take(_slots(values))
+    wrong = np.flatnonzero(distinct.take(places) != values)
+    places[wrong] = distinct.searchsorted(values[wrong])
+    return distinct, places
+
+
+def _slots(values: NDArray[Any]) -> NDArray[np.int64]:
+    """Fibonacci hashing: the top bits of the product with 2^64 over the golden ratio."""
+    mixed: NDArray[np.uint64] = values.view(f"u{values.itemsize}") * np.uint64(0x9E3779B97F4A7C15)
+    mixed >>= np.uint64(64 - _TABLE_BITS)
+    return mixed.view(np.int64)
 
 
 def _levels(distinct: NDArray[Any]) -> Iterable[Level]:

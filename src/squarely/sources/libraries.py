@@ -52,7 +52,7 @@ def values_of(name: str, data: Any) -> Values:
         return PolarsValues(name, data)
     if library == "pyarrow" and hasattr(data, "null_count"):
         return ArrowValues(name, data)
-    if library == "pandas" and hasattr(data, "dtype"):
+    if library == "pandas" and hasattr(data, "dtype") and class_name != "MultiIndex":
         return _pandas_values(name, getattr(data, "array", data))
     if hasattr(data, "__array__"):
         return values_of(name, np.asarray(data))

@@ -1,5 +1,6 @@
 """Polars series as the columns that a chunk holds."""
 
+import numpy as np
 import polars as pl
 
 from squarely.sources.base import Column, Kind, Labels
@@ -36,16 +37,26 @@ def to_column(series: pl.Series, kind: Kind, locate: Locate) -> Column:
 
 
 def _labels(series: pl.Series) -> Labels:
-    dtype = series.dtype
-    if isinstance(dtype, pl.Enum):
-        levels = dtype.categories
-    else:
+    if isinstance(series.dtype, pl.Enum):
+        codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        return tidy_labels(codes, series.dtype.categories.to_list(), declared=True)
+    if series.dtype == pl.String:
         # A mapping of its own: the shared one holds every label that the process has seen.
         mapping = pl.Categories.random()
-        series = series.cast(pl.String).cast(pl.Categorical(mapping))
-        levels = mapping.to_series()
-    codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    return tidy_labels(codes, levels.to_list(), declared=isinstance(dtype, pl.Enum))
+        query = series.to_frame().lazy().select(pl.first().cast(pl.Categorical(mapping)))
+        threaded = len(series) > 50_000
+        series = query.collect(engine="streaming" if threaded else "in-memory").to_series()
+        levels = mapping.to_series().cast(series.dtype)
+    else:
+        levels = series.unique()
+    # Polars' own codes depend on which thread came first. Sorting makes them repeatable.
+    levels = levels.drop_nulls().sort()
+    theirs = levels.to_physical().to_numpy()
+    null = int(theirs.max(initial=0)) + 1
+    ours = np.full(null + 1, -1, np.int32)
+    ours[theirs] = np.arange(len(levels))
+    codes = ours.take(series.to_physical().cast(pl.UInt32).fill_null(null).to_numpy())
+    return tidy_labels(codes, levels.to_list(), declared=False)
 
 
 def _parse(series: pl.Series, kind: Kind, locate: Locate) -> pl.Series:
