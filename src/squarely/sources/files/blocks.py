@@ -1,0 +1,218 @@
+"""The text of a file as UTF-8, in blocks of whole rows."""
+
+import codecs
+import gzip
+import os
+import re
+import zlib
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from squarely import limits
+from squarely.errors import DataError, LimitError
+from squarely.sources.files.inputs import Input
+from squarely.sources.files.options import option
+
+T = TypeVar("T")
+
+BLOCK_BYTES = 8 << 20
+_CACHED_BYTES = 1 << 18  # NumPy scans this much at a time, so its temporaries stay in cache
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+
+# Rows up to the last line end outside quotes. A quote that follows a letter or a digit, as in
+# `5" disk`, opens nothing. 8C ends the full-width comma.
+_LETTER = rb"[0-9A-Za-z\x80-\x8b\x8d-\xff]"
+_ROWS = re.compile(rb'(?:(?:[^"\n]++|(?<=%s)"|"(?:[^"]++|"")*+")*+\n)*+' % _LETTER)
+
+
+class Block(NamedTuple):
+    """Whole rows. Every line ends with LF or CRLF, the last of the file too."""
+
+    data: bytes
+    line: int  # the number of the first
+    lines: int
+    last: bool
+    done: int  # bytes of the file read so far
+    encoding: str | None  # None while all has been ASCII
+
+
+def count(data: bytes, byte: bytes, unless_before: bytes = b"") -> int:
+    """How often a byte occurs. This is ten times as fast as `bytes.count`."""
+    if byte not in data:
+        return 0
+    codes, total = np.frombuffer(data, np.uint8), 0
+    for start in range(0, len(codes), _CACHED_BYTES):
+        hits = codes[start : start + _CACHED_BYTES] == byte[0]
+        if unless_before:
+            following = codes[start + 1 : start + 1 + _CACHED_BYTES]
+            hits[: len(following)] &= following != unless_before[0]
+        total += int(np.count_nonzero(hits))
+    return total
+
+
+def blocks(
+    source: Input, encoding: str | None, size: int, keep: bool = True
+) -> Generator[Block, None, None]:
+    """Yield at least one block. The last is never tiny, so it has all of a table's footer."""
+    decoder = _Decoder(source.name, encoding)
+    line, rest = 1, b""
+    for piece, done, last in _pieces(source, size, keep):
+        text = decoder.utf8(piece, last, line + count(rest, b"\n"))
+        if last:
+            data = (rest + text).removesuffix(b"\x1a")  # the end mark of DOS
+            data = _plain_line_ends(data if data.endswith(b"\n") else data + b"\n")
+        else:
+            data, rest = _whole_rows(rest, text)
+            if len(rest) > limits.MAX_LINE_BYTES:
+                raise _endless(rest, line + count(data, b"\n"), source.name)
+        if data:
+            lines = count(data, b"\n")
+            yield Block(data, line, lines, last, done, decoder.encoding)
+            line += lines
+
+
+def ahead(function: Callable[[Block], T], stream: Iterable[Block]) -> Iterator[T]:
+    """Map in order, a few blocks ahead on threads, while the caller works on earlier ones."""
+    workers = min(max((os.cpu_count() or 1) // 2, 2), 6)
+    pool = ThreadPoolExecutor(workers)
+    waiting: deque[Future[T]] = deque()
+    try:
+        for block in stream:
+            if block.last and not waiting:
+                yield function(block)
+                return
+            waiting.append(pool.submit(function, block))
+            if len(waiting) > workers:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def undecodable(name: str, line: int, encoding: str) -> DataError:
+    return DataError(
+        f"Line {line} of {name} is not {encoding} text. "
+        f"Name the file's encoding, as in {option('encoding', 'gbk')}, or save it as UTF-8."
+    )
+
+
+def check_expansion(name: str, packed: int, unpacked: int) -> None:
+    if unpacked > max(limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * packed):
+        raise LimitError(
+            f"{name} expands to over {limits.MAX_EXPANSION} times its size, which real tables "
+            "do not. If you trust it, unpack it or save it as CSV first."
+        )
+
+
+def _pieces(source: Input, size: int, keep: bool) -> Iterator[tuple[bytes, int, bool]]:
+    """The unpacked bytes, with how far into the file they reach and whether they end it."""
+    with source.open(keep) as raw:
+        stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+        try:
+            # A buffer of the full size costs more than a small file does.
+            small = stream is raw and source.size is not None and source.size < size
+            piece = stream.read(min(size, (source.size or 0) + 1) if small else size)
+            unpacked = len(piece)
+            while True:
+                done, following = raw.tell(), stream.read(size) if stream.peek(1) else b""
+                unpacked += len(following)
+                check_expansion(source.name, raw.tell(), unpacked)
+                if len(following) <= size // 16:
+                    yield piece + following, raw.tell(), True
+                    return
+                yield piece, done, False
+                piece = following
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise DataError(
+                f"{source.name} is a gzip file that is damaged or cut short. Copy it again."
+            ) from None
+
+
+class _Decoder:
+    """Bytes to UTF-8. ASCII is the same in any encoding, so the choice waits for what is not."""
+
+    def __init__(self, name: str, encoding: str | None) -> None:
+        self.name, self.encoding = name, encoding
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self._started = False
+
+    def utf8(self, piece: bytes, last: bool, line: int) -> bytes:
+        if self.encoding is None and not (piece.isascii() and b"\0" not in piece[:4]):
+            self.encoding = self._detect(piece)
+        if self.encoding and not is_utf8(self.encoding):  # UTF-8 is checked as it is parsed
+            self._decoder = self._decoder or codecs.getincrementaldecoder(self.encoding)()
+            try:
+                piece = self._decoder.decode(piece, last).encode()
+            except UnicodeError as error:
+                good = piece[: getattr(error, "start", 0)].decode("latin-1")
+                raise undecodable(self.name, line + good.count("\n"), self.encoding) from None
+        if not self._started:
+            piece, self._started = piece.removeprefix(codecs.BOM_UTF8), True
+        return piece
+
+    def _detect(self, piece: bytes) -> str:
+        import chardet
+
+        telling = int((np.frombuffer(piece, np.int8) <= 0).argmax())
+        sample = piece[piece.rfind(b"\n", 0, telling) + 1 :][: 1 << 16]
+        encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+        if encoding is None:
+            raise DataError(
+                f"{self.name} is a binary file, not a table. Give CSV or other text (plain or "
+                "gzip), Parquet, JSON Lines or xlsx. If it is text, name its encoding, "
+                f"as in {option('encoding', 'utf-8')}."
+            )
+        return encoding
+
+
+def is_utf8(encoding: str) -> bool:
+    return codecs.lookup(encoding).name.startswith("utf-8")
+
+
+def _plain_line_ends(data: bytes) -> bytes:
+    """Turn the lone CRs of old Macs, and the CR CR LF of careless scripts, into LF."""
+    if not count(data, b"\r", unless_before=b"\n"):
+        return data
+    return data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def _whole_rows(rest: bytes, text: bytes) -> tuple[bytes, bytes]:
+    """Join, and split after the last whole row."""
+    # A CR at the very end may be half of a line end.
+    end = text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, len(text.rstrip(b"\r"))) + 1
+    if not end:
+        return b"", rest + text
+    data = _plain_line_ends(b"".join((rest, memoryview(text)[:end])))
+    if count(data, b'"') % 2 == 0:
+        return data, text[end:]
+    whole = match.end() if (match := _ROWS.match(data)) else 0
+    return data[:whole], data[whole:] + text[end:]
+
+
+def _endless(rest: bytes, line: int, name: str) -> DataError | LimitError:
+    if b"\n" in rest:
+        return unclosed(name, line)
+    return LimitError(
+        f"Line {line} of {name} is over {limits.MAX_LINE_BYTES >> 20} MB long. "
+        "Check that the file is a table, with one row on each line."
+    )
+
+
+def unclosed(name: str, line: int) -> DataError:
+    return DataError(
+        f"Line {line} of {name} opens a quote that is not closed at the end of its cell. "
+        'Close or remove it; inside quotes, a quote is written twice ("").'
+    )
+
+
+def decode(data: bytes, line: int, name: str) -> str:
+    """A block's text, which starts at `line`."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        raise undecodable(name, line + data.count(b"\n", 0, error.start), "UTF-8") from None

@@ -1,0 +1,257 @@
+"""CSV and its kin. Polars reads each block that is regular, and `csv` the few that are not."""
+
+import io
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from squarely.errors import DataError
+from squarely.sources.files import blocks, dialect, totals
+from squarely.sources.files.blocks import Block, count
+from squarely.sources.files.dialect import Dialect
+from squarely.sources.files.inputs import Input
+from squarely.sources.files.layout import SAMPLE_ROWS, Layout, Row, find_layout, tidy
+from squarely.sources.files.notes import Notes
+from squarely.sources.files.options import Options, option
+from squarely.sources.files.strays import blank_rows, is_comment, is_footnote, without_strays
+from squarely.sources.files.styles import sorts_of, styles_of
+from squarely.sources.files.table import Batch, Table, Wanted, columns_of, names_of, text_frame
+
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?', re.IGNORECASE)
+_BYTES_PER_COLUMN = 4 << 10  # a block of a wide file is larger, since each column has its cost
+
+
+@dataclass(frozen=True)
+class Delimited(Table):
+    dialect: Dialect
+    encoding: str | None
+    skipped: int  # lines above the first row of data
+    checksum: int  # of those lines
+    totalled: bool  # whether the sample has rows that may be subtotals
+
+    hand_made = True
+
+    @property
+    def usual_point(self) -> bool:
+        return self.dialect.separator != ";"
+
+    def batches(self, wanted: Wanted, notes: Notes, keep: bool = True) -> Iterator[Batch]:
+        size = blocks.BLOCK_BYTES
+        size = min(max(size, len(self.headings) * _BYTES_PER_COLUMN * size >> 23), 5 * size)
+        stream = self._body(blocks.blocks(self.input, self.encoding, size, keep), notes)
+        for batch, found in blocks.ahead(_Parser(self, wanted).parse, stream):
+            notes.update(found)
+            yield without_strays(self, batch, notes)
+
+    def _body(self, stream: Iterator[Block], notes: Notes) -> Iterator[Block]:
+        checksum = 0
+        for block in stream:
+            if block.encoding and not blocks.is_utf8(block.encoding):
+                notes.add(f"read the text as {block.encoding}", self.title)
+            if (above := min(self.skipped + 1 - block.line, block.lines)) > 0:
+                head = io.BytesIO(block.data)
+                for line in islice(head, above):
+                    checksum = zlib.crc32(line.rstrip(b"\r\n"), checksum)
+                block = block._replace(
+                    data=head.read(), line=block.line + above, lines=block.lines - above
+                )
+            if block.line > self.skipped or block.last:
+                if checksum != self.checksum:
+                    raise DataError(f"{self.title} has changed since it was opened. Read it anew.")
+                yield block
+
+
+def open_delimited(source: Input, head: bytes, encoding: str | None, options: Options) -> Delimited:
+    """Learn a file's layout from its first lines."""
+    notes = Notes()
+    first = int(options.header or 1)
+    raw = head.split(b"\n", first + SAMPLE_ROWS)[:-1]
+    lines = [line.decode(errors="replace") for line in raw]
+    separator = options.separator
+    if lines and (declared := _SEPARATOR_LINE.fullmatch(lines[0])):
+        separator = separator or declared[1]
+        first = max(first, 2)
+    text = "".join(line + "\n" for line in lines[first - 1 :])
+    found = dialect.given(separator) if separator else dialect.sniff(text)
+    if found.aligned:  # NumPy puts "# " before the names
+        text = re.sub(r"(?m)^ *# +", "", text)
+    rows = list(found.rows(found.squeeze(text), first))
+    header = first if options.header else options.header
+    layout = find_layout(rows, header, source.name, notes)
+    body = rows[layout.start :]
+    if not body and text.count('"') % 2:
+        raise blocks.unclosed(source.name, rows[-1].line)
+    layout = _fit_width(layout, body, found)
+    columns = columns_of(body, len(layout.headings))
+    styles = styles_of(columns, [options.decimal] * len(columns), found.separator)
+    skipped = body[0].line - 1 if body else len(lines)
+    blocks.decode(b"\n".join(raw[:skipped]), 1, source.name)
+    return Delimited(
+        source,
+        layout.headings,
+        names_of(layout, columns, styles, notes),
+        styles,
+        notes,
+        found,
+        encoding,
+        skipped,
+        checksum=zlib.crc32(b"".join(line.rstrip(b"\r") for line in raw[:skipped])),
+        totalled=totals.has_label(columns, styles),
+    )
+
+
+def _fit_width(layout: Layout, body: list[Row], found: Dialect) -> Layout:
+    """Reconcile the header with rows that all have more or fewer cells, where that is safe."""
+    headings = layout.headings
+    if not body:
+        return layout
+    width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
+    rows = [row.cells for row in body if len(row.cells) == width]
+    if not any(map(tidy, headings[width:])) and not any(
+        tidy(cell) for cells in rows for cell in cells[len(headings) :]
+    ):
+        headings = (*headings, *[""] * width)[:width]  # a separator ends the one but not the other
+    elif width == len(headings) + 1 and found.separator != ",":
+        # R names no column of row names. With commas, a decimal comma is as likely.
+        first = [cells[0] for cells in rows]
+        counted = all(cell.isdigit() for cell in first) or "number" not in sorts_of(first)
+        if counted and len(set(first)) == len(first):
+            headings = ("", *headings)
+    return layout._replace(headings=headings)
+
+
+class _Parser:
+    """Turns blocks into batches, on any thread."""
+
+    def __init__(self, table: Delimited, wanted: Wanted) -> None:
+        self.table, self.width = table, len(table.headings)
+        self.separator = table.dialect.separator
+        # The last column is always read: a value there shows that the row is not short.
+        self.typed = {self.width - 1: table.styles[-1].dtype, **wanted}
+        self.text = dict.fromkeys(self.typed, pl.String)
+        self.everything = dict.fromkeys(range(self.width), pl.String)
+
+    def parse(self, block: Block) -> tuple[Batch, Notes]:
+        notes = Notes()
+        if self.table.dialect.aligned:
+            block = block._replace(data=self.table.dialect.squeeze(self._text(block)).encode())
+        return self._quickly(block) or self._patiently(block, notes), notes
+
+    def _quickly(self, block: Block) -> Batch | None:
+        """Read with Polars, if every row proves to have as many cells as the header."""
+        if not self.separator.isascii() or not block.data:
+            return None
+        whole = self.table.totalled or (block.last and self._may_end_oddly(block))
+        frame = self._read(block, self.everything if whole else self.typed)
+        if frame is None and not whole and self.typed != self.text:
+            self.typed = self.text  # what failed once will fail again
+            frame = self._read(block, self.text)
+        if frame is None:
+            return None
+        blank = blank_rows(frame)
+        if blank.any() and not whole:
+            frame, whole = self._read(block, self.everything), True
+            if frame is None:
+                return None
+            blank = blank_rows(frame)
+        lines = self._lines(block, frame, blank)
+        if lines is None:
+            return None
+        return Batch(frame, lines, block.last, block.done, whole).keep(~blank)
+
+    def _read(self, block: Block, dtypes: Wanted) -> pl.DataFrame | None:
+        if b'"' in block.data and not self.table.dialect.aligned:
+            if re.search(
+                rb'(?m)(?:^|%s) +"' % re.escape(self.separator.encode()), block.data[:4096]
+            ):
+                return None  # Polars takes a quote after a space for text
+        try:
+            return pl.read_csv(
+                block.data,
+                has_header=False,
+                separator=self.separator,
+                quote_char='"' if b'"' in block.data else None,
+                schema={str(key): dtypes.get(key, pl.String) for key in range(self.width)},
+                columns=sorted(dtypes) if len(dtypes) < self.width else None,
+            )
+        except (pl.exceptions.PolarsError, OSError):  # text that starts with x^ passes for zlib
+            return None
+
+    def _lines(
+        self, block: Block, frame: pl.DataFrame, blank: NDArray[np.bool_]
+    ) -> NDArray[np.int64] | None:
+        """The line of each row, or None if some row is too long or too short."""
+        separator = self.separator.encode()
+        if frame.height == block.lines and not frame[str(self.width - 1)].has_nulls():
+            # None is short. Polars refuses long ones only when it reads every column.
+            cells = block.lines * self.width
+            if frame.width == self.width or count(block.data, separator) + block.lines == cells:
+                return np.arange(block.line, block.line + block.lines)
+        codes = np.frombuffer(block.data, np.uint8)
+        marks = codes[(codes == separator[0]) | (codes == ord("\n")) | (codes == ord('"'))]
+        is_quote, is_end = marks == ord('"'), marks == ord("\n")
+        outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
+        widths = np.diff(np.flatnonzero(is_end[outside]), prepend=-1)
+        if len(widths) != frame.height or not ((widths == self.width) | blank).all():
+            return None
+        ends = np.flatnonzero(outside[is_end])
+        return block.line + np.append(0, ends[:-1] + 1)
+
+    def _patiently(self, block: Block, notes: Notes) -> Batch:
+        """Read row by row, and say exactly what is wrong."""
+        table = self.table
+        rows = list(table.dialect.rows(self._text(block), block.line, table.title))
+        while block.last and rows and self._is_footnote(rows[-1].cells):
+            notes.add("skipped a footnote", f"line {rows.pop().line} of {table.title}")
+        for row in rows:
+            if len(row.cells) != self.width:
+                if not is_comment(row.cells[0]):
+                    raise self._ragged(row)
+                notes.add("skipped a comment", f"line {row.line} of {table.title}")
+        rows = [row for row in rows if len(row.cells) == self.width]
+        frame = text_frame(dict(enumerate(columns_of(rows, self.width))))
+        lines = np.array([row.line for row in rows], np.int64)
+        return Batch(frame, lines, block.last, block.done, whole=True)
+
+    def _is_footnote(self, cells: list[str]) -> bool:
+        """Whether a row of the wrong width is a sentence, not data that is cut short."""
+        sorts = sorts_of(cells)
+        prose = len(cells) == 1 or (not self.table.dialect.aligned and "number" not in sorts)
+        prose = prose or tidy(cells[0]).endswith((":", "："))
+        return len(cells) != self.width and prose and is_footnote(" ".join(cells))
+
+    def _may_end_oddly(self, block: Block) -> bool:
+        """Whether the last block may have totals or footnotes, whose labels are in any column."""
+        first = block.line == self.table.skipped + 1
+        ending = block.data[-(1 << 20) :].rstrip(b" \r\n").rsplit(b"\n", 3)[-3:]
+        cells = re.split(re.escape(self.separator), self.separator.join(map(_lenient, ending)))
+        gaps = any(not cell.strip(' "\r') for cell in cells)
+        return gaps or totals.may_have_label(block.data if first else block.data[-(1 << 16) :])
+
+    def _text(self, block: Block) -> str:
+        return blocks.decode(block.data, block.line, self.table.title)
+
+    def _ragged(self, row: Row) -> DataError:
+        cells, text = len(row.cells), self.separator.join(row.cells)
+        if self.table.dialect.aligned:
+            remedy = "Write NA in empty cells, and put quotes around cells with spaces"
+        elif cells > self.width:
+            remedy = f"Put quotes around any cell that contains {self.separator!r}"
+        else:
+            remedy = "Complete or remove the line, and check that the file is not cut short"
+        return DataError(
+            f"Line {row.line} of {self.table.title} has {cells} cell{'s' * (cells != 1)} where "
+            f"the table has {self.width} columns: {text!r:.100}. {remedy}. If the columns were "
+            f"misjudged, use {option('separator', ';')} or {option('header', 1)}."
+        )
+
+
+def _lenient(line: bytes) -> str:
+    return line.decode(errors="replace")

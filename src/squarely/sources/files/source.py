@@ -1,0 +1,226 @@
+"""Any number of files as one table."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from squarely.errors import DataError, DataTypeError
+from squarely.sources.base import Chunk, Column, Field, Kind, Source
+from squarely.sources.files.convert import Converter, late_style
+from squarely.sources.files.formats import open_table
+from squarely.sources.files.inputs import PathName, find
+from squarely.sources.files.notes import Notes, some
+from squarely.sources.files.options import Options
+from squarely.sources.files.parquet import Parquet
+from squarely.sources.files.styles import Style
+from squarely.sources.files.table import Batch, Table
+from squarely.sources.files.totals import Totals
+from squarely.sources.series import kind_of, to_column
+
+Progress: TypeAlias = Callable[[int, int | None], object]
+
+_HELD_FILES = 4  # so many workbooks stay in memory for a second pass
+_PLURALS = {"number": "numbers", "time": "dates or times", "label": "text"}
+
+
+class FileSource(Source):
+    """The rows of some files, one after another. The first file names the columns."""
+
+    def __init__(
+        self, paths: PathName | Iterable[PathName], options: Options, progress: Progress | None
+    ) -> None:
+        self._notes = Notes()
+        self._inputs = find(paths, self._notes)
+        self._options, self._progress = options, progress
+        self._tables: dict[int, Table] = {}
+        self._leads: dict[str, tuple[Style, str]] = {}
+        self._answers: dict[tuple[str, str], str | None] = {}
+        self._rows: dict[int, int] = {}
+        self._one_pass = False
+        self._names = tuple(dict.fromkeys(filter(None, self.table(0).names)))
+
+    def __repr__(self) -> str:
+        return f"<table in {some([source.name for source in self._inputs])}>"
+
+    @property
+    def paths(self) -> tuple[Path | None, ...]:
+        """Each input's absolute path, or None for standard input."""
+        return tuple(source.path for source in self._inputs)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self._names
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self._notes.phrases()
+
+    def table(self, index: int) -> Table:
+        """The reader of one input. For a file, it is small and can be pickled."""
+        if index not in self._tables:
+            table = self._tables[index] = open_table(self._inputs[index], self._options)
+            self._notes.update(table.notes)
+        return self._tables[index]
+
+    def expect_one_pass(self) -> None:
+        self._one_pass = True
+
+    def kind(self, name: str) -> Kind:
+        return self._lead(name)[0].kind or "number"
+
+    def chunks(self, fields: tuple[Field, ...]) -> Iterator[Chunk]:
+        return (chunk for chunk, _, _ in self.walk(fields))
+
+    def walk(
+        self, fields: tuple[Field, ...], as_written: bool = False
+    ) -> Iterator[tuple[Chunk, Table, Batch]]:
+        """Each chunk with where it came from; with `as_written`, the batch has every column."""
+        sizes = [source.size for source in self._inputs]
+        total = None if None in sizes else sum(filter(None, sizes))
+        start = done = 0
+        for index in range(len(self._inputs)):
+            table, reach = self.table(index), 0
+            for batch, columns in self._read(index, fields, as_written):
+                reach, rows = batch.done, len(batch.lines)
+                if self._progress:
+                    self._progress(done + reach, total)
+                if rows:
+                    yield Chunk(columns, rows, start, table.places(batch)), table, batch
+                start += rows
+            done += reach
+            if index >= _HELD_FILES:
+                table.release()
+        if not start:
+            raise DataError(
+                f"There are column names but no rows of data in "
+                f"{some([source.name for source in self._inputs])}. Check the export."
+            )
+
+    def _read(
+        self, index: int, fields: tuple[Field, ...], as_written: bool
+    ) -> Iterator[tuple[Batch, dict[Field, Column]]]:
+        table = self.table(index)
+        positions = {field: table.position(field.name) for field in fields}
+        converters: dict[int, Converter] = {}
+
+        def converter(position: int) -> Converter:
+            if position not in converters:
+                converters[position] = self._converter(table, position)
+            return converters[position]
+
+        wanted: dict[int, type[pl.DataType]] = {}
+        for field, position in positions.items():
+            self._check_kind(field, table, position)
+            direct = table.styles and field.kind == "number" and position not in wanted
+            wanted[position] = table.styles[position].dtype if direct else pl.String
+        if as_written:
+            wanted = dict.fromkeys(range(len(table.headings)), pl.String)
+        totals = Totals(table, lambda key, text: converter(key).loose_numbers(text), self._notes)
+        rows = 0
+        for batch in table.batches(wanted, self._notes, keep=not self._one_pass):
+            rows += len(batch.lines)
+            if rows > self._rows.get(index, rows):
+                break
+            if table.hand_made:
+                batch = totals.without(batch)
+            locate = table.places(batch)
+            series = {int(column.name): column for column in batch.frame.get_columns()}
+            columns = {
+                field: converter(position).convert(series[position], field.kind, locate)
+                if table.styles
+                else to_column(series[position].alias(field.name), field.kind, locate)
+                for field, position in positions.items()
+            }
+            if table.hand_made:
+                totals.add(batch, _numbers(columns, positions))
+            yield batch, columns
+        if self._rows.setdefault(index, rows) != rows:
+            raise DataError(
+                f"{table.title} changed while it was being read: it had {self._rows[index]:,} rows "
+                "at first. Wait until it is complete, or work on a copy."
+            )
+
+    def _converter(self, table: Table, position: int) -> Converter:
+        name, style = table.names[position], table.styles[position]
+        if len(self._inputs) > 1 and name in self._leads:  # a level is the same in every file
+            lead = self._leads[name][0]
+            style = style._replace(levels=lead.levels, na_is_level=lead.na_is_level)
+        ask = partial(self._ask, table, name)
+        return Converter(name, style, self._options, table.usual_point, ask, self._notes)
+
+    def _check_kind(self, field: Field, table: Table, position: int) -> None:
+        """Refuse labels of different kinds. Wrong numbers and times are caught cell by cell."""
+        if field.kind != "label" or len(self._inputs) == 1:
+            return
+        (lead, title), style = self._lead(field.name), _style(table, position)
+        if style.kind not in (None, lead.kind) and not (lead.mixed or style.mixed):
+            raise DataTypeError(
+                f"Column {field.name!r} holds {_PLURALS[style.kind or 'label']} in {table.title} "
+                f"but {_PLURALS[lead.kind or 'label']} in {title}. Make the files agree."
+            )
+
+    def _lead(self, name: str) -> tuple[Style, str]:
+        """The style of a column where it first has values, and the title of that file."""
+        if name not in self._leads:
+            styles = (
+                (style, table.title)
+                for table in map(self.table, range(len(self._inputs)))
+                for style in self._styles(table, name)
+                if style.kind
+            )
+            self._leads[name] = next(styles, (Style(None), ""))
+        return self._leads[name]
+
+    def _styles(self, table: Table, name: str) -> Iterator[Style]:
+        yield _style(table, table.position(name))
+        for text in self._texts(table, name):
+            yield late_style(text, None, table.usual_point)
+
+    def _texts(self, table: Table, name: str) -> Iterator[pl.Series]:
+        """A column's cells, read on the side."""
+        if table.styles:
+            position = table.position(name)
+            for batch in table.batches({position: pl.String}, Notes()):
+                yield batch.frame[str(position)].drop_nulls()
+
+    def _ask(
+        self, table: Table, name: str, topic: str, question: Callable[[pl.Series], str | None]
+    ) -> str | None:
+        """The first answer from the rest of a file, or else from the other files."""
+
+        def answer(tables: Iterable[Table]) -> str | None:
+            again = (t for t in tables if not (self._one_pass and t.input.spool))
+            texts = (text for each in again for text in self._texts(each, name))
+            return next(filter(None, map(question, texts)), None)
+
+        own = answer([table])
+        if own or len(self._inputs) == 1:
+            return own
+        if (name, topic) not in self._answers:
+            self._answers[name, topic] = answer(map(self.table, range(len(self._inputs))))
+        return self._answers[name, topic]
+
+
+def _style(table: Table, position: int) -> Style:
+    if not isinstance(table, Parquet):
+        return table.styles[position]
+    dtype = table.dtypes[position]
+    if dtype == pl.Null:
+        return Style(None)
+    kind = kind_of(pl.Series(table.names[position], dtype=dtype))
+    if dtype == pl.Boolean:
+        return Style(kind, levels="boolean")
+    return Style(kind, levels="number" if kind == "number" else "text")
+
+
+def _numbers(columns: dict[Field, Column], positions: dict[Field, int]) -> dict[int, NDArray[Any]]:
+    return {
+        positions[field]: column
+        for field, column in columns.items()
+        if field.kind == "number" and isinstance(column, np.ndarray)
+    }
