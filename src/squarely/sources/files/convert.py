@@ -161,8 +161,8 @@ class Converter:
                 row = int(differs.argmax())
                 choices = [f"{option('dates', order)} for {_ORDER_WORDS[order]}" for order in best]
                 raise DataError(
-                    f"Column {self.name!r} has the date {parts.cells.text[row]!r} at {locate(row)}, "
-                    f"which is ambiguous. Give the order: {', or '.join(choices)}."
+                    f"Column {self.name!r} has the date {parts.cells.text[row]!r} at "
+                    f"{locate(row)}, which is ambiguous. Give the order: {', or '.join(choices)}."
                 )
         assert self.order
         self.notes.add(f"read dates with the {_ORDER_WORDS[self.order]}", self.name)

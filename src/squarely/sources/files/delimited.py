@@ -19,7 +19,7 @@ from squarely.sources.files.dialect import Dialect
 from squarely.sources.files.inputs import Input
 from squarely.sources.files.layout import SAMPLE_ROWS, Layout, Row, find_layout, tidy
 from squarely.sources.files.notes import Notes
-from squarely.sources.files.options import Options, option
+from squarely.sources.files.options import Options
 from squarely.sources.files.strays import blank_rows, is_comment, is_footnote, without_strays
 from squarely.sources.files.styles import sorts_of, styles_of
 from squarely.sources.files.table import Batch, Table, Wanted, columns_of, names_of, text_frame
@@ -134,7 +134,7 @@ class _Parser:
         self.table, self.width = table, len(table.headings)
         self.separator = table.dialect.separator
         # The last column is always read: a value there shows that the row is not short.
-        self.typed = {self.width - 1: table.styles[-1].dtype, **wanted}
+        self.typed: Wanted = {self.width - 1: table.styles[-1].dtype, **wanted}
         self.text = dict.fromkeys(self.typed, pl.String)
         self.everything = dict.fromkeys(range(self.width), pl.String)
 
@@ -146,7 +146,7 @@ class _Parser:
 
     def _quickly(self, block: Block) -> Batch | None:
         """Read with Polars, if every row proves to have as many cells as the header."""
-        if not self.separator.isascii() or not block.data:
+        if not self.separator.isascii() or not block.data or self._has_padded_quote(block.data):
             return None
         whole = self.table.totalled or (block.last and self._may_end_oddly(block))
         frame = self._read(block, self.everything if whole else self.typed)
@@ -166,12 +166,14 @@ class _Parser:
             return None
         return Batch(frame, lines, block.last, block.done, whole).keep(~blank)
 
+    def _has_padded_quote(self, data: bytes) -> bool:
+        """Whether a cell starts with spaces and a quote, which Polars would keep as text."""
+        if b'"' not in data or b' "' not in data or self.table.dialect.aligned:
+            return False
+        starts = (re.escape(self.separator.encode()), b"\n", rb"\A")
+        return any(re.search(start + b' +"', data) for start in starts)
+
     def _read(self, block: Block, dtypes: Wanted) -> pl.DataFrame | None:
-        if b'"' in block.data and not self.table.dialect.aligned:
-            if re.search(
-                rb'(?m)(?:^|%s) +"' % re.escape(self.separator.encode()), block.data[:4096]
-            ):
-                return None  # Polars takes a quote after a space for text
         try:
             return pl.read_csv(
                 block.data,
@@ -194,15 +196,12 @@ class _Parser:
             cells = block.lines * self.width
             if frame.width == self.width or count(block.data, separator) + block.lines == cells:
                 return np.arange(block.line, block.line + block.lines)
-        codes = np.frombuffer(block.data, np.uint8)
-        marks = codes[(codes == separator[0]) | (codes == ord("\n")) | (codes == ord('"'))]
-        is_quote, is_end = marks == ord('"'), marks == ord("\n")
-        outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
-        widths = np.diff(np.flatnonzero(is_end[outside]), prepend=-1)
-        if len(widths) != frame.height or not ((widths == self.width) | blank).all():
+        shape = _measure(block.data, separator)
+        if shape is None:
             return None
-        ends = np.flatnonzero(outside[is_end])
-        return block.line + np.append(0, ends[:-1] + 1)
+        widths, starts = shape
+        regular = len(widths) == frame.height and ((widths == self.width) | blank).all()
+        return block.line + starts if regular else None
 
     def _patiently(self, block: Block, notes: Notes) -> Batch:
         """Read row by row, and say exactly what is wrong."""
@@ -224,7 +223,7 @@ class _Parser:
         """Whether a row of the wrong width is a sentence, not data that is cut short."""
         sorts = sorts_of(cells)
         prose = len(cells) == 1 or (not self.table.dialect.aligned and "number" not in sorts)
-        prose = prose or tidy(cells[0]).endswith((":", "："))
+        prose = prose or bool(re.match(r"\D+[:：]", cells[0]))
         return len(cells) != self.width and prose and is_footnote(" ".join(cells))
 
     def _may_end_oddly(self, block: Block) -> bool:
@@ -246,11 +245,28 @@ class _Parser:
             remedy = f"Put quotes around any cell that contains {self.separator!r}"
         else:
             remedy = "Complete or remove the line, and check that the file is not cut short"
+        if row.line == self.table.skipped + 1:  # the fault may well be ours
+            remedy += ", or settle the layout with --separator and --header (separator=, header=)"
         return DataError(
             f"Line {row.line} of {self.table.title} has {cells} cell{'s' * (cells != 1)} where "
-            f"the table has {self.width} columns: {text!r:.100}. {remedy}. If the columns were "
-            f"misjudged, use {option('separator', ';')} or {option('header', 1)}."
+            f"the table has {self.width}: {text!r:.100}. {remedy}."
         )
+
+
+def _measure(data: bytes, separator: bytes) -> tuple[NDArray[np.int64], NDArray[np.int64]] | None:
+    """Each row's number of cells and first line, from 0. None if a quote is out of place."""
+    codes = np.frombuffer(data, np.uint8)
+    places = np.flatnonzero((codes == separator[0]) | (codes == ord("\n")) | (codes == ord('"')))
+    marks = codes[places]
+    is_quote, is_end = marks == ord('"'), marks == ord("\n")
+    quotes = places[is_quote]
+    borders = np.zeros(256, np.bool_)
+    borders[list(separator + b'"\r\n')] = True
+    if len(quotes) % 2 or not borders[codes[np.append(quotes[::2] - 1, quotes[1::2] + 1)]].all():
+        return None
+    outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
+    widths = np.diff(np.flatnonzero(is_end[outside]), prepend=-1)
+    return widths, np.append(0, np.flatnonzero(outside[is_end])[:-1] + 1)
 
 
 def _lenient(line: bytes) -> str:

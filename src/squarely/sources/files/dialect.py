@@ -75,6 +75,8 @@ def sniff(text: str) -> Dialect:
         return _ONE_COLUMN
     text = "\n".join(lines[:_JUDGED_ROWS] + lines[_JUDGED_ROWS:][-_JUDGED_ROWS:]) + "\n"
     scores = {dialect: _score(dialect, text) for dialect in (*present, _WORDS, _PHRASES)}
+    if Dialect("\t") in scores:  # tabs keep the place of empty cells, and runs of spaces do not
+        scores[Dialect("\t")] *= 1.5
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] else _ONE_COLUMN
 
@@ -90,9 +92,9 @@ def _score(dialect: Dialect, text: str) -> float:
         clean = [v or not _ANY_SEPARATOR.search(c) for v, c in zip(values, judged, strict=True)]
         scores[len(cells)] += 100 + 100 * (sum(values) + sum(clean)) // len(judged)
         any_values |= any(values)
-    alone = widths[1] > len(rows) / 2 and not any(
-        sum(v in VALUES for v in sorts_of(r.cells)) > 1 for r in rows[-2:]
-    )
+    # A lone column of text may have a comma or a space here and there.
+    last_values = max((sum(s in VALUES for s in sorts_of(r.cells)) for r in rows[-2:]), default=0)
+    alone = widths[1] > len(rows) / 2 and last_values < 2
     if alone or (dialect.aligned and not any_values and len(rows) > 1):
         return 0
     return max((score for width, score in scores.items() if width > 1), default=0)

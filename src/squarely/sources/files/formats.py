@@ -41,7 +41,8 @@ def open_table(source: Input, options: Options) -> Table:
     for pattern, what in _FOREIGN.items():
         if re.match(pattern, head):
             raise DataError(f"{source.name} is {what}.")
-    reader = open_jsonl if re.match(rb'\s*\{\s*["}]', head) else open_delimited
+    is_json = re.match(rb'\s*((#|//|```).*\s*)?\{\s*["}]', head)
+    reader = open_jsonl if is_json else open_delimited
     return reader(source, head, encoding, options)
 
 

@@ -48,6 +48,11 @@ def find_layout(
         first, last = span[0].line, span[-1].line
         return f"{word} {first} of {name}" if first == last else f"{word}s {first}–{last} of {name}"
 
+    if header and (not rows or rows[0].line != header):
+        raise DataError(
+            f"{word.title()} {header} of {name} is empty, so it cannot name the columns. "
+            f"Give the one that does, or {option('header', 0)} if there is none."
+        )
     if not rows:
         raise DataError(f"{name} is empty: it has no column names and no rows. Export it again.")
     if max(len(row.cells) for row in rows) > limits.MAX_FILE_COLUMNS:
@@ -56,11 +61,6 @@ def find_layout(
             "Check that it is a table, with one row on each line."
         )
     top = _Top(rows)
-    if header and rows[0].line != header:
-        raise DataError(
-            f"{word.title()} {header} of {name} is empty, so it cannot name the columns. "
-            f"Give the line that does, or {option('header', 0)} if there is none."
-        )
     found = 0 if header else top.header() if header is None else None
     start = top.first_full_row() if found is None else found + 1
     if above := rows[: start if found is None else found]:
@@ -138,7 +138,7 @@ class _Top:
             return max(range(min(count, 20)), key=lambda index: self._names(index))
         runs = (i for i in range(count) if all(map(self.is_data, range(i, min(i + 3, count)))))
         data = next(runs, count)
-        best, choice, paragraph = (False, False, -1, 0), None, 0
+        best, choice, paragraph = (False, False, False, -1, 0), None, 0
         for index in range(min(data + 1, count)):
             paragraph += index > 0 and self.rows[index].line > self.rows[index - 1].line + 1
             words, values = self.tally(index)
@@ -149,8 +149,9 @@ class _Top:
                 fits = abs(len(self.rows[index].cells) - self.width) <= 1
                 whole = not values and fits and 2 * names > len(self.used)
                 if whole and choice is not None and best[0] and self._continues(choice, index):
-                    paragraph = best[2]
-                score = (whole, fits, paragraph, names)
+                    paragraph = best[3]
+                remark = self.rows[index].cells[0].startswith("# ")
+                score = (whole, fits, not remark, paragraph, names)
                 if score > best:
                     best, choice = score, index
         return choice

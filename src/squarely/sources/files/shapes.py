@@ -61,7 +61,7 @@ class Shaped:
 
     def spread(self, values: Sequence[object]) -> NDArray[np.int64]:
         """From a whole number for each shape to one for each cell."""
-        return np.array(values, np.int64)[self.codes]
+        return np.array(values, np.int64).take(self.codes)
 
     def cut(self, spans: Sequence[tuple[int, int]]) -> pl.Series:
         """From a span for each shape to that part of each cell."""

@@ -62,7 +62,7 @@ def _without_headers(table: Table, batch: Batch, notes: Notes) -> Batch:
             return batch
     if len(columns) == 1 and table.styles[int(columns[0].name)].kind == "label":
         return batch  # a level may well share its column's name
-    notes.add("skipped a repeated header", *map(table.places(batch), np.flatnonzero(repeats)))
+    notes.add("skipped a repeated header", *table.places(batch).of(repeats))
     return batch.keep(~repeats)
 
 

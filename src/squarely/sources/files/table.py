@@ -35,7 +35,8 @@ class Batch(NamedTuple):
         return self._replace(frame=self.frame.filter(pl.Series(rows)), lines=self.lines[rows])
 
 
-class Places(NamedTuple):
+@dataclass(frozen=True)
+class Places:
     """Rows as users know them."""
 
     word: str
@@ -44,6 +45,9 @@ class Places(NamedTuple):
 
     def __call__(self, row: int) -> str:
         return f"{self.word} {self.lines[row]} of {self.title}"
+
+    def of(self, rows: NDArray[np.bool_]) -> Iterator[str]:
+        return map(self, np.flatnonzero(rows).tolist())
 
 
 @dataclass(frozen=True)

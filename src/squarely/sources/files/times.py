@@ -12,8 +12,9 @@ from squarely.sources.files.options import ORDERS
 from squarely.sources.files.shapes import LONGEST, WIDE_DIGITS, Shaped, plain
 
 _MONTHS = (
-    "january february march april may june july august september october november december"
-).split()
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
 _NAME = r"(?P<name>[a-z]{3,9})\.?"
 _DAY = r"(?P<d>99?)(?:st|nd|rd|th)?"
 _DATES = (
@@ -31,7 +32,8 @@ _DATES = (
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _CLOCK = (
-    r"(?P<half>上午|下午)? ?(?P<H>9{1,4})[:时点](?P<M>99)(?:[:分](?P<S>99)(?:[.,](?P<f>9+))?秒?|分)?"
+    r"(?P<half>上午|下午)? ?(?P<H>9{1,4})[:时点](?P<M>99)"
+    r"(?:[:分](?P<S>99)(?:[.,](?P<f>9+))?秒?|分)?"
     r" ?(?P<noon>[ap]\.?m\.?)?"
 )
 _ZONE = r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zH>99?)(?::?(?P<zM>99))?)?"
@@ -111,7 +113,7 @@ class Times:
         self.orders = [order for order in ORDERS if any(order in f.orders for f in self.forms)]
 
     def best_orders(self) -> list[str]:
-        """The orders that make sense of the most cells. Any one, if they agree on every cell."""
+        """The orders that make sense of the most cells."""
         readings = {order: self.read(order).view(np.int64) for order in self.orders}
         nat = np.iinfo(np.int64).min
         failures = {order: int((times == nat).sum()) for order, times in readings.items()}
@@ -135,7 +137,7 @@ class Times:
             unit, digits = "us", 6
         ticks = seconds * 10**digits + part["f"] * 10 ** (9 - places) // 10 ** (9 - digits)
         ticks[~valid] = np.iinfo(np.int64).min
-        return ticks.view(f"{'M' if self.dated else 'm'}8[{unit}]")
+        return np.asarray(ticks).view(f"{'M' if self.dated else 'm'}8[{unit}]")
 
     def _days(self, order: str) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
         part, spread = self._parts, self.cells.spread

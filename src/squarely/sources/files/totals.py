@@ -14,12 +14,12 @@ from squarely.sources.files.styles import Style
 from squarely.sources.files.table import Batch, Table
 
 _TOTAL = (
-    r"(?i)^\W*((.* )?(sub-?)?total(s|e|es)?(\W.*)?|sum(me|ma)?( of .*)?|(ins)?gesamt\w*|all|overall|"
-    r".*([合总總小共累]\s*[计計]|汇总|总和|总数|总额).*|全部|全国|итого|합계)\W*$"
+    r"(?i)^\W*((.* )?(sub-?)?total(s|e|es)?(\W.*)?|sum(me|ma)?( of .*)?|(ins)?gesamt\w*|all|"
+    r"overall|.*([合总總小共累]\s*[计計]|汇总|总和|总数|总额).*|全部|全国)\W*$"
 )
 _MEAN = r"(?i)^\W*(average|mean|avg|mittelwert|平均[值数]?|均值)\W*$"
 _TOTAL_LABEL = re.compile(_TOTAL)
-_STEMS = "total sum gesamt all average mean avg mittelwert 计 計 总 全 均 того 합계".split()
+_STEMS = ("total", "sum", "gesamt", "all", "average", "mean", "avg", "mittelwert", *"计計总全均")
 _TOLERANCE = 0.005  # cells are often rounded after they were added up
 
 
@@ -46,10 +46,10 @@ class Totals:
         self, table: Table, numbers: Callable[[int, pl.Series], NDArray[Any]], notes: Notes
     ) -> None:
         self.table, self.numbers, self.notes = table, numbers, notes
-        self.positions = [key for key, style in enumerate(table.styles) if style.kind == "number"]
-        self.sums = dict.fromkeys(self.positions, 0.0)  # of the columns that were always read
+        # A column's sum is forgotten once a batch comes without that column.
+        self.sums = {key: 0.0 for key, style in enumerate(table.styles) if style.kind == "number"}
         self.marked = dict(self.sums)  # the sums as they stood at the latest subtotal
-        self.rows = 0
+        self.rows = self.marked_rows = 0
         self._added = False
 
     def without(self, batch: Batch) -> Batch:
@@ -60,7 +60,7 @@ class Totals:
         labelled = self._labelled(batch.frame, _TOTAL)
         means = self._means(batch)
         unlabelled = self._has_blank_label(batch, means) and not labelled[-1]
-        if batch.last and not (labelled.any() or means.any() or unlabelled):
+        if not (labelled.any() or means.any() or unlabelled):
             return batch
         values = np.column_stack([self.numbers(key, batch.frame[str(key)]) for key in self.sums])
         suspects = labelled | means
@@ -72,7 +72,7 @@ class Totals:
         places = self.table.places(batch)
         for rows, what in ((found & ~means, "totals"), (found & means, "averages")):
             if rows.any():
-                self.notes.add(f"left out a row of {what}", *map(places, np.flatnonzero(rows)))
+                self.notes.add(f"left out a row of {what}", *places.of(rows))
         if batch.last and labelled[-1] and not found[-1] and labelled.sum() == 1:
             self.notes.add("kept a row that is called a total but is not the sum", places(-1))
         return batch.keep(~found)
@@ -101,31 +101,42 @@ class Totals:
     ) -> NDArray[np.bool_]:
         """Which suspects hold the sums of their section, or of the whole table."""
         rows = np.flatnonzero(suspects)
-        data = np.where(suspects[:, None] | ~np.isfinite(values), 0, values)
-        running = self._array(self.sums) + data.cumsum(0)
-        above, cells = running[rows], values[rows]
+        cells, counted = values[rows], np.isfinite(values) & ~suspects[:, None]
         filled = (np.isfinite(cells) & (cells != 0)).sum(1)
-        earlier = np.vstack([self._array(self.marked), above[:-1]])
-        later = np.vstack([above[1:], running[-1]])
+        data = np.where(counted, values, 0)
+        # Running sums, sums of squares and counts, at each suspect and then at the end.
+        start = np.zeros((3, len(self.sums)))
+        start[0], start[2] = self._array(self.sums), self.rows
+        stops = np.append(rows, len(values) - 1)
+        running = start + np.stack([a.cumsum(0)[stops] for a in (data, data**2, counted)], axis=1)
+        start[0], start[2] = self._array(self.marked), self.marked_rows
+        sections = np.diff(running, axis=0, prepend=start[None])
 
-        def matches(sums: NDArray[np.float64]) -> NDArray[np.int64]:
-            agreeing: NDArray[np.int64] = _agree(cells, sums).sum(1)
-            return agreeing
+        def compare(spans: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+            sums, squares, counts = np.moveaxis(spans, -2, 0)
+            agree = _agree(cells, sums)
+            # A sum that is larger than any of its terms is hardly there by chance.
+            telling = (agree & (sums**2 > 1.02 * squares) & (counts > 1)).any(1)
+            return agree.sum(1), telling, counts.max(-1) > 1
 
-        section = np.maximum(matches(above - earlier), matches(later - above))
-        sections = (section > 0) & (2 * section >= filled) & labelled[rows]
-        # Where most of them are not sums, "Total" is a level like any other.
-        sections &= 2 * sections.sum() >= labelled.sum() - 1 and (
-            sections.sum() > 1 or len(rows) < 3
-        )
-        counted = self.rows + (~suspects).cumsum()[rows]
-        outer = (counted == 0) | (counted == counted[-1]) & ~(~suspects)[rows[-1] :].any()
-        grand = matches(running[-1]) * outer * (self.rows + (~suspects).sum() > 1)
-        found = sections | np.where(labelled[rows], grand > 0, 2 * grand > filled)
-        present = self.rows + (np.isfinite(values) & ~suspects[:, None]).sum(0)
-        found = np.where(means[rows], 2 * matches(running[-1] / present) > filled, found)
+        found, copies = np.zeros((2, len(rows)), np.bool_)
+        for spans in (sections[:-1], sections[1:]):  # a subtotal comes after its rows, or before
+            matches, telling, several = compare(spans)
+            found |= (several & (2 * matches > filled)) | (telling & (2 * matches == filled))
+            copies |= ~several & (matches == filled) & (filled > 0)
+        found = (found | (copies & found.any())) & labelled[rows]
+        seen = running[:, 2].max(1)
+        outermost = (seen[:-1] == 0) | (seen[:-1] == seen[-1])
+        matches, telling, several = compare(running[-1])
+        certain = outermost & several & (2 * matches > filled)
+        found |= certain | (outermost & telling & labelled[rows])
+        if 2 * found.sum() <= labelled.sum():  # then "Total" is a level like any other
+            found = certain
+        averages = 2 * _agree(cells, running[-1, 0] / running[-1, 2]).sum(1) > filled
+        found = np.where(means[rows], averages & several, found)
         if found.any():
-            self.marked = self._by_position(above[found][-1])
+            self.marked = self._by_position(running[:-1][found][-1, 0])
+            self.marked_rows = int(seen[:-1][found][-1])
         result = np.zeros(len(values), np.bool_)
         result[rows] = found
         return result
@@ -168,4 +179,5 @@ def _sum(values: NDArray[Any]) -> float:
 
 
 def _agree(cells: NDArray[np.float64], sums: NDArray[np.float64]) -> NDArray[np.bool_]:
-    return (cells != 0) & (np.abs(cells - sums) <= _TOLERANCE * np.abs(sums)) & np.isfinite(sums)
+    close: NDArray[np.bool_] = np.abs(cells - sums) <= _TOLERANCE * np.abs(sums)
+    return close & (cells != 0) & np.isfinite(sums)

@@ -232,7 +232,8 @@ def _check_archive(source: Input) -> bool:
 def _too_many_cells(title: str) -> LimitError:
     return LimitError(
         f"{title} is too large to read as a workbook, whose sheets may span "
-        f"{limits.MAX_SHEET_CELLS:,} cells. Delete stray cells far from the table, or save it as CSV."
+        f"{limits.MAX_SHEET_CELLS:,} cells. Delete stray cells far from the table, "
+        "or save it as CSV."
     )
 
 

@@ -1,0 +1,128 @@
+import gzip
+import io
+import os
+import pickle
+import tempfile
+import threading
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from squarely.errors import DataError, DataTypeError, MissingFileError
+from squarely.sources.files import read
+
+LONG = "x,y\n" + "".join(f"{i},1\n" for i in range(150_000))
+
+
+@pytest.fixture
+def stdin(monkeypatch):
+    return lambda data: monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
+
+
+def test_patterns_folders_and_lists(save, load):
+    save("x,y\n1,2\n", "d/a.csv")
+    save(gzip.compress(b"Y;X;z\n4;3;0\n"), "d/deep/b.csv.gz")
+    for other in ("d/README.txt", "d/_SUCCESS", "d/.a.csv", "d/~$a.xlsx"):
+        save("junk", other)
+    for paths in ("d", "d/**/*.csv*", [Path("d/a.csv"), "d/deep"]):
+        table = load(paths)
+        assert table == {"x": [1, 3], "y": [2, 4]}
+    assert table.places == [f"line 2 of {Path(name)}" for name in ("d/a.csv", "d/deep/b.csv.gz")]
+    assert "README.txt" in load("d").notes
+    assert read("d").paths == (Path("d/a.csv").absolute(), Path("d/deep/b.csv.gz").absolute())
+
+
+def test_existing_name_is_no_pattern(save, load):
+    save("x\n1\n", "d1.csv")
+    assert load(save("x\n2\n", "d[1].csv")) == {"x": [2]}
+
+
+@pytest.mark.parametrize("paths", ["no.csv", "no*.csv", [], ".", "", "s3://bucket/a.csv"])
+def test_missing_files(save, paths):
+    with pytest.raises(MissingFileError):
+        read(paths)
+
+
+def test_wrong_type():
+    with pytest.raises(DataTypeError, match="int"):
+        read([3])
+
+
+def test_unreadable_file(save, monkeypatch):
+    def refuse(path):
+        raise PermissionError(13, "Permission denied")
+
+    name = save("x\n1\n")
+    monkeypatch.setattr(io, "FileIO", refuse)  # the root user can read any real file
+    with pytest.raises(DataError, match="Cannot read a.csv: Permission denied"):
+        read(name)
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        ("x,h\n1,a\n", "b.csv has no column 'g'"),
+        ("x,g\nhigh,a\nlow,b\n", "'high' at line 2 of b.csv"),
+        ("x,g\n1,5\n2,6\n", "numbers in b.csv but text in a.csv"),
+    ],
+)
+def test_files_that_disagree(save, load, second, message):
+    with pytest.raises(DataError, match=message):
+        load([save("x,g\n1,a\n"), save(second, "b.csv")])
+
+
+def test_files_help_each_other(save, load):
+    texts = ["t,g\n", "t,g\n03/04/2024,\n", "t,g\n13/04/2024,a\n"]
+    table = load([save(text, f"{number}.csv") for number, text in enumerate(texts)])
+    assert table == {"t": ["2024-04-03", "2024-04-13"], "g": [None, "a"]}
+
+
+def test_levels_agree_across_formats(save, load):
+    pl.DataFrame({"g": [1, 2], "ok": [True, False]}).write_parquet(save("", "a.parquet"))
+    paths = ["a.parquet", save("g,ok\n2.0,TRUE\n"), save('{"g": 1, "ok": false}\n', "a.jsonl")]
+    table = load(paths, ("g", "label"), "ok")
+    assert table == {"g": [1, 2, 2, 1], "ok": [True, False, True, False]}
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_stdin_can_be_read_twice(stdin, drain, pack, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    stdin(pack(LONG.encode()))
+    source = read("-")
+    first = drain(source)
+    assert first["x"] == drain(source)["x"] == list(range(150_000))
+    assert first.places[0] == "line 2 of standard input"
+    assert os.name == "nt" or not list(tmp_path.iterdir())
+
+
+def test_one_pass_keeps_no_copy(stdin, drain):
+    stdin(LONG.encode())
+    source = read("-")
+    source.expect_one_pass()
+    assert drain(source)["x"] == list(range(150_000))
+    with pytest.raises(DataError, match="one pass"):
+        drain(source)
+
+
+def test_parquet_on_stdin(stdin, drain):
+    data = io.BytesIO()
+    pl.DataFrame({"x": [1.5, 2.5]}).write_parquet(data)
+    stdin(data.getvalue())
+    source = read("-")
+    assert drain(source) == drain(source) == {"x": [1.5, 2.5]}
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_named_pipe(tmp_path, drain):
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    threading.Thread(target=pipe.write_text, args=(LONG,), daemon=True).start()
+    source = read(pipe)
+    assert drain(source)["x"] == drain(source)["x"] == list(range(150_000))
+
+
+def test_a_source_of_files_pickles_small(save, drain):
+    data = pickle.dumps(read(save(LONG)))
+    assert len(data) < 2000
+    assert drain(pickle.loads(data))["x"] == list(range(150_000))

@@ -1,0 +1,78 @@
+import pytest
+
+from squarely.errors import DataError
+
+HEAD = "zone,year,x,y\n"
+ROWS = "N,2020,1.5,10\nN,2021,2.5,25\nS,2020,4,30\nS,2021,3,17\n"
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "Total,,11,82",
+        "Grand Total:,8082,11,82",
+        "合 计,,11.0,82",
+        ",,11,82",
+        ",Total,11,82",
+        ",,,82",
+        "TOTAL,,2.75,82",  # one sum and one average
+        "Total,,11.01,82",  # added before rounding
+        "Average,2020.5,2.75,20.5",
+        "Total,,11,82\nMean,,2.75,20.5",
+        "Total,,11,82\n\nSource: invented,,,",
+    ],
+)
+@pytest.mark.parametrize("fields", [("y",), ("year", "x", "y"), ("zone", "y")])
+def test_totals_are_left_out(parse, row, fields):
+    table = parse(HEAD + ROWS + row + "\n", *fields)
+    assert table["y"] == [10, 25, 30, 17]
+    assert "left out a row of" in table.notes
+    assert "line 6 of a.csv" in table.notes
+
+
+def test_totals_on_top(parse):
+    assert parse(HEAD + "全国,,11,82\n" + ROWS)["y"] == [10, 25, 30, 17]
+
+
+def test_subtotals(parse):
+    rows = ROWS.replace("S,2020", "N Total,,4,35\nS,2020") + "S Total,,7,47\n"
+    table = parse(HEAD + rows + "W,2020,1,2\nW Total,,1,2\nGrand Total,,12,84\n")
+    assert table["y"] == [10, 25, 30, 17, 2]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ROWS + "Total,2022,5,40\n",
+        ROWS + ",2022,5,40\n",
+        ROWS + "W,8082,11,82\n",
+        ROWS + "Average,2021,4,12\n",
+        "Shell,2020,1,5\nTotal,2020,2,7\nShell,2021,3,6\nTotal,2021,4,8\n",
+        "Shell,2020,0,5\nBP,2020,1,7\nTotal,2020,1,6\n",
+    ],
+)
+def test_data_is_kept(parse, rows):
+    assert len(parse(HEAD + rows)["y"]) == rows.count("\n")
+
+
+def test_doubtful_rows_are_noted(parse):
+    assert "called a total" in parse(HEAD + ROWS + "Total,2022,5,40\n").notes
+    assert "equals the sums" in parse(HEAD + ROWS + "W,8082,11,82\n").notes
+
+
+def test_label_in_a_number_column_without_sums_is_an_error(parse):
+    with pytest.raises(DataError, match="'Total' at line 6"):
+        parse(HEAD + ROWS + "W,Total,5,40\n")
+
+
+@pytest.mark.parametrize("label", ["Total", ""])
+def test_totals_of_a_large_file(parse, small_blocks, label):
+    rows = "".join(f"g{i % 3},{i},{2 * i}\n" for i in range(1000))
+    table = parse(f"g,x,y\n{rows}{label},499500,999000\n", "y")
+    assert table["y"] == list(range(0, 2000, 2))
+    assert len(table.chunks) > 5
+
+
+def test_subtotals_of_a_large_file(parse, small_blocks):
+    text = "g,x,y\n" + ("a,1,2\nb,3,4\n" * 20 + "小计,80,120\n") * 30 + "总计,2400,3600\n"
+    assert parse(text, "y")["y"] == [2, 4] * 600
