@@ -1,5 +1,8 @@
 """Everything that Squarely raises or warns of. Each message gives a cause and a remedy."""
 
+import sys
+import warnings
+
 
 class SquarelyError(Exception):
     """The root of every error that Squarely raises on purpose."""
@@ -33,9 +36,33 @@ class ModelFileError(SquarelyError, ValueError):
     """A model file is damaged, or comes from a newer release."""
 
 
+class DivergenceError(SquarelyError, ValueError):
+    """Gradient descent's steps are so long that the loss grows."""
+
+
+class MissingExtraError(SquarelyError, ImportError):
+    """An optional dependency is not installed."""
+
+
 class SquarelyWarning(UserWarning):
     """The root of every warning that Squarely gives."""
 
 
 class AliasWarning(SquarelyWarning):
     """A column repeats what earlier columns say, so it has no coefficient of its own."""
+
+
+class ConvergenceWarning(SquarelyWarning):
+    """An iteration ran out of steps before it settled."""
+
+
+class ExtrapolationWarning(SquarelyWarning):
+    """A prediction is for values beyond those that the model was fitted on."""
+
+
+def warn(warning: SquarelyWarning) -> None:
+    """Give a warning as from the line of the user's code that called us."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("squarely."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(warning, stacklevel=level)

@@ -11,3 +11,5 @@ MAX_SHEET_CELLS = 50_000_000  # in the rectangle that a sheet's cells span
 MAX_WORKBOOK_BYTES = 2 << 30  # once unpacked
 MAX_EXPANSION = 400  # how many times larger a gzip or xlsx file may become,
 FREE_EXPANSION_BYTES = 128 << 20  # once it has passed this size
+MAX_CLUSTER_CELLS = 200_000_000  # clusters times columns, for clustered errors
+MAX_FOLDS = 1_000

@@ -25,6 +25,11 @@ def mirrored(lower: Floats) -> Floats:
     return lower + np.tril(lower, -1).swapaxes(-1, -2)
 
 
+def doubled(values: Floats) -> Floats:
+    """Plain floats as double-doubles."""
+    return np.array([values, np.zeros_like(values)])
+
+
 def inner(a: Halves, b: Halves) -> Halves:
     """`a @ b.T`."""
     seconds = a.shape[1] * b.shape[1] * (5e-5 + 5e-7 * a.shape[2])

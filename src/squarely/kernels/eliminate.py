@@ -19,8 +19,9 @@ from squarely.kernels.tiles import ROUNDING, SCALE, SHIFT
 # The rows of the figures that come with a solution. PIVOT, the squared length of an orthogonalised
 # column, is followed by its low half. EFFECT is the target's component along that column, and
 # SPREAD the standard error at a sigma of 1. NOISE is the length that a column's rounding may have,
-# and TARGET_NOISE the stricter one that tells a perfect fit.
-PIVOT, EFFECT, COEF, SPREAD, NOISE, TARGET_NOISE, SHARE = 0, 2, 3, 4, 5, 6, 7
+# and TARGET_NOISE the stricter one that tells a perfect fit. SHARE is 1 over the root of the pivot,
+# or 0 if aliased. LENGTH is the column's own, about the shift.
+PIVOT, EFFECT, COEF, SPREAD, NOISE, TARGET_NOISE, SHARE, LENGTH = 0, *range(2, 9)
 
 ARITHMETIC = 2.0**-46  # our own rounding of a column's length, and float64's, with room to spare
 
@@ -34,7 +35,7 @@ class Problem(NamedTuple):
 def gather(sums: Halves, problem: Problem, form: Floats) -> tuple[Halves, Floats]:
     """The problem's lower triangle, and new figures with the noise of each column."""
     picks, steps, size = problem.picks, problem.steps, len(problem.picks)
-    gram, figures = matrices(2, size, size), matrices(1, 8, size)[0]
+    gram, figures = matrices(2, size, size), matrices(1, 9, size)[0]
     for i in range(size):
         for j in range(i + 1):
             put(gram, i, j, get(sums, max(picks[i], picks[j]), min(picks[i], picks[j])))
@@ -46,7 +47,8 @@ def gather(sums: Halves, problem: Problem, form: Floats) -> tuple[Halves, Floats
         figures[NOISE, high] += form[ROUNDING, v] * length
         figures[TARGET_NOISE, high] += min(form[ROUNDING, v], ARITHMETIC) * length
     for j in range(size):
-        least = ARITHMETIC * math.sqrt(abs(gram[0, j, j]))
+        figures[LENGTH, j] = math.sqrt(abs(gram[0, j, j]))
+        least = ARITHMETIC * figures[LENGTH, j]
         figures[NOISE, j] = max(figures[NOISE, j], least)
         figures[TARGET_NOISE, j] = max(figures[TARGET_NOISE, j], least) / 16
     return gram, figures
@@ -111,8 +113,8 @@ def finish(inverse: Halves, figures: Floats, problem: Problem, form: Floats) -> 
             figures[SHARE, j] = 1.0 / math.sqrt(figures[PIVOT, j])
         else:
             _hand_down(raw, j)
-    # A target that is all rounding is not fitted perfectly: it is not fitted at all.
-    if figures[PIVOT, target] <= 1e-6 * explained and is_noise(inverse, figures, target):
+    # A loss that we can find to ten digits is reported as it is, whatever its cause.
+    if figures[PIVOT, target] <= 1e-20 * explained and is_noise(inverse, figures, target):
         figures[PIVOT, target] = 0.0
     figures[PIVOT, target] = max(figures[PIVOT, target], 0.0)
     dust = 2.0**-80 * math.sqrt(explained + figures[PIVOT, target])

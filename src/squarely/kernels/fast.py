@@ -10,7 +10,21 @@ from squarely.kernels.double import add
 from squarely.kernels.inputs import ADDRESS, COLUMN_STRIDE, COLUMNS, ROW_STRIDE, Inputs, read
 from squarely.kernels.jit import Kernel, helper
 from squarely.kernels.lanes import WIDTH, Floats, Indices, greater, lesser, load, spread, store
-from squarely.kernels.tiles import COUNTED, HIGHEST, LONG, LOWEST, SCALE, SHIFT, Codes, Recipe, expand, fill, new_census, new_tile, width
+from squarely.kernels.tiles import (
+    COUNTED,
+    HIGHEST,
+    LONG,
+    LOWEST,
+    SCALE,
+    SHIFT,
+    Codes,
+    Recipe,
+    expand,
+    fill,
+    new_census,
+    new_tile,
+    width,
+)
 
 _TILE = 256  # rows
 _RUN = 8  # tiles whose sums are added in plain float64
@@ -19,7 +33,14 @@ _PIECE = 8 * _TILE  # bytes that one address of `add_block` fetches
 
 
 def add_block(
-    out: Floats, a: Floats, i: int, j: int, height: int, start: int, stop: int, ahead: tuple[int, int, int]
+    out: Floats,
+    a: Floats,
+    i: int,
+    j: int,
+    height: int,
+    start: int,
+    stop: int,
+    ahead: tuple[int, int, int],
 ) -> None:
     """Add the dot products of up to four rows of `a` with four others to a block of `out`.
 
@@ -45,7 +66,9 @@ def _list_pieces(inputs: Inputs, start: int, pieces: Indices) -> int:
 
 
 @helper
-def _add_tile(run: Floats, tile: Floats, columns: int, count: int, pieces: Indices, waiting: int) -> None:
+def _add_tile(
+    run: Floats, tile: Floats, columns: int, count: int, pieces: Indices, waiting: int
+) -> None:
     """Add a tile's cross-products to `run`, while the next tile's rows come in from memory."""
     idle = np.int64(tile.ctypes.data)
     blocks = len(run) // 4 * (len(run) // 4 + 1) // 2

@@ -7,9 +7,9 @@ until the process has enough work to repay that. Both forms give the same bits.
 import hashlib
 import math
 import os
+import re
 import threading
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar
@@ -24,6 +24,7 @@ _PATIENCE = 0.6  # seconds of interpreting, after which compiling is the better 
 _JOBS = 20  # small jobs, likewise
 # Callees inherit fastmath, which would erase the error terms of double-double arithmetic.
 _OPTIONS = {"error_model": "numpy", "fastmath": False}
+_INTRINSICS = "squarely/kernels/intrinsics/*.py"
 _INNER = {"forceinline": True, "no_cfunc_wrapper": True}
 
 _spent = 0.0
@@ -97,7 +98,7 @@ class Kernel(Generic[P, R]):
                 numba.extending.register_jitable(_nrt=allocates, **_OPTIONS, **_INNER)(callee)
             # Numba files its cache under this name, and misses edits to callees in other files.
             function = FunctionType(self._function.__code__, self._function.__globals__)
-            function.__qualname__ = f"{function.__name__}_{_version()}"
+            function.__qualname__ = f"{function.__name__}_{_version(function.__module__)}"
             signature = tuple(numba.typeof(arg) for arg in args)
             try:
                 compiled = numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
@@ -108,7 +109,13 @@ class Kernel(Generic[P, R]):
             self._compiled = compiled
 
 
-@cache
-def _version() -> str:
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+def _version(module: str) -> str:
+    """A digest of the source of a module, and of the kernels' modules that it builds on."""
+    package = Path(__file__).parents[2]
+    paths = [package / f"{module.replace('.', '/')}.py", *sorted(package.glob(_INTRINSICS))]
+    for path in paths:  # which grows as imports turn up
+        for name in re.findall(rb"from squarely\.(kernels\.\w+) import", path.read_bytes()):
+            found = package / "squarely" / f"{name.decode().replace('.', '/')}.py"
+            if found not in paths and found.exists():
+                paths.append(found)
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]

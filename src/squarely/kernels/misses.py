@@ -70,7 +70,11 @@ def measure(
                 store(high, 1, at, y)
         part[ROWS], part[WEIGHT] = total(rows), total(weights)
         part[ABSOLUTES], part[SQUARES] = total(absolutes), total(squares)
-        part[LARGEST], part[LIGHTEST], part[DEVIATIONS] = greatest(largest), -greatest(-lightest), 0.0
+        part[LARGEST], part[LIGHTEST], part[DEVIATIONS] = (
+            greatest(largest),
+            -greatest(-lightest),
+            0.0,
+        )
         if spreads and part[WEIGHT] > 0.0:
             _deviations(tile, count, greatest(pivots), scale, part)
         pool(figures, part)

@@ -9,13 +9,25 @@ from typing import NamedTuple
 import numpy as np
 
 from squarely.kernels.across import Halves, get, load_pair, matrices, put
-from squarely.kernels.double import Pair, add, loose_add, loose_multiply, subtract
+from squarely.kernels.double import Pair, add, loose_add, loose_multiply, subtract, two_sum
 from squarely.kernels.inputs import Inputs
 from squarely.kernels.jit import Kernel, helper, maker
 from squarely.kernels.lanes import WIDTH, Floats, Indices, load, spread, store
-from squarely.kernels.tiles import SCALE, SHIFT, Codes, Recipe, fill, new_census, new_tile
+from squarely.kernels.tiles import (
+    HIGHEST,
+    INVALID,
+    LOWEST,
+    SCALE,
+    SHIFT,
+    Codes,
+    Recipe,
+    fill,
+    new_census,
+    new_tile,
+)
 
-FITTED, RESIDUAL, LEVERAGE = range(3)
+FITTED, RESIDUAL, LEVERAGE = range(3)  # the last is followed by its low half
+INFINITE, OUTSIDE = 1, 2
 
 _TILE = 256
 
@@ -94,12 +106,13 @@ def evaluate(
     entries: Entries,
     coef: Halves,
     quadratic: Halves,
+    fitted_on: Floats,
     out: Floats,
-) -> Floats:
-    """Fill as many of FITTED, RESIDUAL and LEVERAGE as `out` has rows, and return the census.
+) -> int:
+    """Fill as many of FITTED, RESIDUAL and LEVERAGE as `out` has rows, with NaN for a gap.
 
-    Leverage is a quadratic form, whose numbers off the diagonal come doubled. A row that lacks a
-    value gets NaN.
+    Leverage is a quadratic form, whose numbers off the diagonal come doubled. Returns the flags
+    INFINITE and OUTSIDE, the latter for a predictor beyond its range in the census `fitted_on`.
     """
     rows, target = min(_TILE, stop - start), recipe.form.shape[1] - 1
     tile, census = new_tile(recipe, rows), new_census(recipe)
@@ -126,8 +139,16 @@ def evaluate(
                     part = _combine(tile, at, entries, places, quadratic, e, spare)
                     entry = load_pair(tile, entries.sources[e, 0], at)
                     value = loose_add(value, loose_multiply(entry, part))
-                _emit(out, LEVERAGE, top + at, stop, (value[0] + value[1]) + probe, spare)
-    return census
+                high, low = two_sum(value[0], value[1])
+                _emit(out, LEVERAGE, top + at, stop, high + probe, spare)
+                _emit(out, LEVERAGE + 1, top + at, stop, low, spare)
+    flags = INFINITE if census[INVALID, target] else 0
+    for v in range(1, target):
+        if census[INVALID, v]:
+            flags |= INFINITE
+        if census[LOWEST, v] < fitted_on[LOWEST, v] or census[HIGHEST, v] > fitted_on[HIGHEST, v]:
+            flags |= OUTSIDE
+    return flags
 
 
 @Kernel

@@ -1,12 +1,25 @@
-"""Choose the values that cross-products are taken about."""
+"""Choose the values that cross-products are taken about, and the units that they are taken in."""
+
+import math
 
 import numpy as np
 
 from squarely.kernels.across import total
 from squarely.kernels.inputs import Inputs, read
-from squarely.kernels.jit import Kernel, maker
-from squarely.kernels.lanes import WIDTH, if_nan, load, spread
-from squarely.kernels.tiles import COUNTED, SHIFT, Codes, Recipe, new_census, new_tile, screen
+from squarely.kernels.jit import Kernel, helper, maker
+from squarely.kernels.lanes import WIDTH, Floats, if_nan, load, spread
+from squarely.kernels.tiles import (
+    COUNTED,
+    HIGHEST,
+    LOWEST,
+    SCALE,
+    SHIFT,
+    Codes,
+    Recipe,
+    new_census,
+    new_tile,
+    screen,
+)
 
 _SAMPLE = 64
 
@@ -49,4 +62,24 @@ def set_shifts(inputs: Inputs, codes: Codes, rows: int, recipe: Recipe) -> None:
                 nearest, recipe.form[SHIFT, v] = distance, values[v, r]
 
 
+@helper
+def set_scales(form: Floats, census: Floats, degree: int) -> bool:
+    """Scale by a power of two each variable whose powers could overflow or underflow.
+
+    Returns whether any scale has changed.
+    """
+    changed = False
+    for v in range(form.shape[1]):
+        lowest, highest = census[LOWEST, v], census[HIGHEST, v]
+        size = highest / 2 - lowest / 2 if v and lowest < highest else abs(highest)
+        exponent = max(-1000, min(1000, math.frexp(size)[1])) if lowest <= highest else 0
+        if abs(exponent) * (degree if v else 1) <= 120:
+            exponent = 0
+        scale = math.ldexp(1.0, -(exponent // 2 * 2))  # even, so that a weight's has a root
+        changed |= scale != form[SCALE, v]
+        form[SCALE, v] = scale
+    return changed
+
+
 choose_shifts = Kernel(set_shifts)
+choose_scales = Kernel(set_scales)

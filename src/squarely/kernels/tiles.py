@@ -74,7 +74,9 @@ def new_census(recipe: Recipe) -> Floats:
 
 
 @helper
-def screen(tile: Floats, count: int, codes: Codes, start: int, step: int, weighted: bool, census: Floats) -> None:
+def screen(
+    tile: Floats, count: int, codes: Codes, start: int, step: int, weighted: bool, census: Floats
+) -> None:
     """Set the probe, and count the rows that count and the values that are missing or invalid."""
     probe, variables = len(tile) - 1, census.shape[1]
     for at in range(0, count, WIDTH):
@@ -176,7 +178,14 @@ def _root_weights(tile: Halves, count: int, census: Floats, precise: bool) -> No
 
 @helper
 def fill(
-    tile: Halves, inputs: Inputs, codes: Codes, start: int, count: int, recipe: Recipe, census: Floats, precise: bool
+    tile: Halves,
+    inputs: Inputs,
+    codes: Codes,
+    start: int,
+    count: int,
+    recipe: Recipe,
+    census: Floats,
+    precise: bool,
 ) -> None:
     """Make the columns of `count` rows from `start` on, in double-double if `precise`."""
     read(inputs, start, 1, count, tile, 0 if recipe.weighted else 1)

@@ -23,7 +23,16 @@ from squarely.kernels.inputs import (
     TYPE,
     TYPES,
 )
-from squarely.kernels.intrinsics.vectors import DOUBLE, INT32, INT64, call, cases, pointer, shuffle, splat
+from squarely.kernels.intrinsics.vectors import (
+    DOUBLE,
+    INT32,
+    INT64,
+    call,
+    cases,
+    pointer,
+    shuffle,
+    splat,
+)
 from squarely.kernels.lanes import WIDTH
 
 _EIGHT = ir.VectorType(DOUBLE, 8)
@@ -46,7 +55,9 @@ def _fetch(builder: Any, dtype: np.dtype[Any], address: Any, stride: Any, count:
     if stride is None:
         name, where = f"load.v8{name}.p0", builder.inttoptr(address, vector.as_pointer())
     else:
-        each = builder.add(splat(builder, address, 8), builder.mul(_COUNTING, splat(builder, stride, 8)))
+        each = builder.add(
+            splat(builder, address, 8), builder.mul(_COUNTING, splat(builder, stride, 8))
+        )
         name = f"gather.v8{name}.v8p0"
         where = builder.inttoptr(each, ir.VectorType(element.as_pointer(), 8))
     return call(builder, f"llvm.masked.{name}", vector, where, INT32(1), mask, vector(None))
@@ -99,7 +110,14 @@ def _copier(emit: Callable[..., None]) -> Any:
 
 @_copier
 def _copy_column(
-    b: Any, dtype: np.dtype[Any], tile: Any, row: Any, address: Any, stride: Any, count: Any, stop: Any
+    b: Any,
+    dtype: np.dtype[Any],
+    tile: Any,
+    row: Any,
+    address: Any,
+    stride: Any,
+    count: Any,
+    stop: Any,
 ) -> None:
     """One column of `count` values, and zeros up to `stop`."""
     adjacent = b.icmp_signed("==", stride, INT64(dtype.itemsize))
@@ -114,7 +132,14 @@ def _copy_column(
 
 @_copier
 def _copy_rows(
-    b: Any, dtype: np.dtype[Any], tile: Any, row: Any, address: Any, stride: Any, count: Any, width: Any
+    b: Any,
+    dtype: np.dtype[Any],
+    tile: Any,
+    row: Any,
+    address: Any,
+    stride: Any,
+    count: Any,
+    width: Any,
 ) -> None:
     """Up to eight adjacent columns of a row-major matrix, for a multiple of eight rows."""
     with cgutils.for_range_slice(b, INT64(0), count, INT64(8)) as (at, _):
@@ -125,7 +150,9 @@ def _copy_rows(
         for half, block in zip(tile, zip(*rows, strict=True), strict=False):
             # Last first: a column past `width` lands on the last real one, and is overwritten.
             for i, column in reversed(list(enumerate(_transpose(b, list(block))))):
-                offset = b.select(b.icmp_signed("<", INT64(i), width), INT64(i), b.sub(width, INT64(1)))
+                offset = b.select(
+                    b.icmp_signed("<", INT64(i), width), INT64(i), b.sub(width, INT64(1))
+                )
                 b.store(column, pointer(b, half, b.add(row, offset), at, 8), align=8)
 
 
@@ -143,7 +170,9 @@ def _read(inputs, start, step, count, tile, row):  # type: ignore[no-untyped-def
                     _copy_rows(code, halves, row + j, (address + j * across, down, count, width))
             else:
                 for j in range(columns):
-                    _copy_column(code, halves, row + j, (address + j * across, down, count, padded(count)))
+                    _copy_column(
+                        code, halves, row + j, (address + j * across, down, count, padded(count))
+                    )
             if code >= FIRST_LONG:
                 per_day = float(inputs[entry, PER_DAY])
                 for j in range(row, row + columns):

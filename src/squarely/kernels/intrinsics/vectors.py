@@ -94,7 +94,9 @@ def twin(function: Any, result: Any, *kinds: Any) -> Callable[[Callable[..., Any
     return register
 
 
-def elementwise(function: Any, arity: int, build: Callable[..., Any], scalars: bool = False) -> None:
+def elementwise(
+    function: Any, arity: int, build: Callable[..., Any], scalars: bool = False
+) -> None:
     """Register a function of lanes, any of which may be a single number."""
     for kinds in product((LANES, types.float64), repeat=arity):
         if LANES in kinds:

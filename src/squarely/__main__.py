@@ -1,0 +1,3 @@
+from squarely.cli import main
+
+main()

@@ -1,0 +1,239 @@
+"""Read either call form, `(x, y)` or `(formula, data)`, for fitting and for new data."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from squarely.design.dataset import Dataset, Reading
+from squarely.design.design import Design, is_category
+from squarely.errors import DataError, DataTypeError, FormulaError, OptionError
+from squarely.formula import Formula, Name, factor_of, find_column, names_in, parse, with_degree
+from squarely.formula.names import Columns
+from squarely.kernels import jit
+from squarely.moments.layout import check_width
+from squarely.sources import is_table, open_source, series_column
+from squarely.sources.arrays import (
+    LOOSE,
+    Beside,
+    Matrix,
+    as_numbers,
+    as_vector,
+    default_names,
+    kind_of,
+)
+from squarely.sources.base import Column, Field, Kind, Source
+from squarely.sources.libraries import origin
+
+_WEIGHTS, _GROUPS = Field(f"{LOOSE}weights", "number"), Field(f"{LOOSE}groups", "label")
+_TARGETS = {kind: Field(f"{LOOSE}y", kind) for kind in ("number", "time")}  # type: ignore[arg-type]
+
+
+def bind(
+    x: Any,
+    y: Any,
+    *,
+    degree: int = 1,
+    intercept: bool = True,
+    weights: Any = None,
+    groups: Any = None,
+) -> Dataset:
+    """The data to fit. `weights` and `groups` are each a column's name, or a value for each row."""
+    jit.count_job()
+    if y is None:
+        needs = "the data after the formula" if isinstance(x, str) else "y after x"
+        raise DataTypeError(f'Give {needs}: the forms are (x, y) and ("y ~ x", data).')
+    loose = _loose(None if isinstance(x, str) else y, weights, groups)
+    if isinstance(x, str):
+        source, target, label = open_source(y), True, ""
+    else:
+        target, name = next(iter(loose)), getattr(y, "name", None)
+        label = name if name and isinstance(name, str) else "y"
+        source = _features(x, loose)
+    weight, group = _field(weights, _WEIGHTS, source), _field(groups, _GROUPS, source)
+    weighing = weight and ("" if weight is _WEIGHTS else weight.name)
+    if isinstance(source, Matrix):
+        key = source.names, (source.kind(""),), (label, target.kind), False
+        design = _of_columns(*key, degree, bool(intercept), weighing)
+        return Dataset(Reading(design, {}, target, weight, group), source)
+    aside = tuple(field.name for field in (weight, group) if field)
+    if isinstance(x, str):
+        _, names = _parse(x, source.names, aside)
+        kinds = (*map(source.kind, names[0]), *(_target_kind(source, name) for name in names[1]))
+        design = _of_formula(x, source.names, aside, kinds, degree, bool(intercept), weighing)
+    else:
+        features = tuple(name for name in source.names if name not in aside)
+        key = features, tuple(map(source.kind, features)), (label, target.kind), True
+        design = _of_columns(*key, degree, bool(intercept), weighing)
+    source = Beside(source, loose) if loose else source
+    return Dataset(Reading(design, {}, target, weight, group), source)
+
+
+def bind_new(
+    design: Design,
+    x: Any,
+    y: Any = None,
+    *,
+    target: bool = False,
+    weights: Any = None,
+    groups: Any = None,
+) -> Dataset:
+    """New data for a design: a table, matched by name, or bare values in the order of its features.
+
+    With `target`, that comes from `y` or else from the table. `weights=True` takes the design's
+    column of weights if the table has it.
+    """
+    jit.count_job()
+    if isinstance(x, str) and "~" in x and is_table(y):  # the formula again
+        x, y = y, None
+    loose = _loose(y, None if weights is True else weights, groups)
+    found: bool | Field = next(iter(loose)) if y is not None else target
+    if y is not None and len(design.target_fields) > 1:
+        raise DataError(f"The target is {design.formula.target}, so give a table with its columns.")
+    source = open_source(x) if is_table(x) else _positional(design, x, loose)
+    if found is True and not is_table(x):
+        raise DataTypeError("This needs the target too. Give x and y, or a table with both.")
+    renamed: Mapping[Field, Field] = {}
+    if not isinstance(source, Matrix):
+        renamed = _match(design, design.fields + design.target_fields * (found is True), source)
+    if weights is True:
+        has = design.weights and len(Columns(source.names).matches(design.weights)) == 1
+        weights = design.weights if has else None
+    reading = Reading(
+        design, renamed, found, _field(weights, _WEIGHTS, source), _field(groups, _GROUPS, source)
+    )
+    needs_loose = loose and not isinstance(source, Matrix)
+    return Dataset(reading, Beside(source, loose) if needs_loose else source)
+
+
+def _loose(y: Any, weights: Any, groups: Any) -> dict[Field, Column]:
+    """The values that came beside the data, the target's first."""
+    loose: dict[Field, Column] = {}
+    if y is not None:
+        values = as_vector(y, "y")
+        loose[_TARGETS[kind_of(values)]] = values
+    if weights is not None and not isinstance(weights, str):
+        loose[_WEIGHTS] = as_vector(weights, "weights")
+    if groups is not None and not isinstance(groups, str):
+        loose[_GROUPS] = series_column(groups, "label", "groups")
+    return loose
+
+
+def _field(given: Any, loose: Field, source: Source) -> Field | None:
+    if not isinstance(given, str):
+        return None if given is None else loose
+    if isinstance(source, Matrix):
+        raise OptionError(f"Arrays have no column {given!r}. Give its values, one for each row.")
+    return Field(find_column(given, source.names), loose.kind)
+
+
+def _features(x: Any, loose: dict[Field, Column]) -> Source:
+    if type(x) is not np.ndarray or x.dtype.names:
+        if origin(x)[1] == "Series":
+            return open_source({x.name if x.name and isinstance(x.name, str) else "x": x})
+        # A list of text is a mistake here, and not a list of paths.
+        if is_table(x) and not (isinstance(x, list | tuple) and isinstance(x[0], str)):
+            return open_source(x)
+    matrix = as_numbers(x, "x")
+    if matrix.ndim == 1:
+        matrix = matrix[:, None]
+    if matrix.ndim != 2 or not matrix.shape[1]:
+        raise DataError(
+            f"x has the shape {matrix.shape}. Give a list of values, or a row for each case and a "
+            "column for each feature."
+        )
+    check_width(matrix.shape[1])
+    return Matrix(matrix, default_names(matrix.shape[1]), loose)
+
+
+def _positional(design: Design, x: Any, loose: dict[Field, Column]) -> Source:
+    names, labelled = design.features, bool(design.categories)
+    matrix = np.asarray(x, object) if labelled else as_numbers(x, "x")
+    if matrix.ndim < 2:  # values of the one feature, or else one row
+        matrix = matrix.reshape((-1, 1) if len(names) < 2 else (1, -1))
+    if matrix.ndim != 2 or (names and matrix.shape[1] != len(names)):
+        raise DataError(
+            f"The model takes {len(names):,} features ({', '.join(names):.200}), but the new data "
+            f"has the shape {np.shape(x)}. Give a column for each, in that order."
+        )
+    if labelled or design.has_times or kind_of(matrix) == "time":
+        return open_source(dict(zip(names, matrix.T, strict=True)))
+    return Matrix(matrix if names else matrix[:, :0], names, loose)
+
+
+def _match(design: Design, fields: tuple[Field, ...], source: Source) -> dict[Field, Field]:
+    columns = Columns(source.names)
+    absent = [field for field in fields if field.name not in columns.names]
+    if absent and not design.named and len(source.names) == len(fields):
+        return {f: f._replace(name=name) for f, name in zip(fields, source.names, strict=True)}
+    renamed = {}
+    for field in absent:
+        if len(found := columns.matches(field.name)) != 1:
+            raise DataError(
+                f"The model needs a column that the data lacks. {columns.why_not(field.name)}"
+            )
+        renamed[field] = field._replace(name=found[0])
+    return renamed
+
+
+def _target_kind(source: Source, name: str) -> Kind:
+    with suppress(DataError):  # reading it as numbers will say better what is wrong
+        return "time" if source.kind(name) == "time" else "number"
+    return "number"
+
+
+@lru_cache
+def _parse(
+    text: str, columns: tuple[str, ...], aside: tuple[str, ...]
+) -> tuple[Formula, tuple[tuple[str, ...], tuple[str, ...]]]:
+    """The formula; and the columns whose kind matters, on its right and only on its left."""
+    formula = parse(text, columns, exclude=aside)
+    factors = (factor for term in formula.terms for factor in term)
+    bases = [b for f in factors for b, _ in f.powers if not (f.category and isinstance(b, Name))]
+    right = tuple(dict.fromkeys(name for base in bases for name in names_in(base)))
+    return formula, (right, tuple(name for name in names_in(formula.target) if name not in right))
+
+
+@lru_cache(typed=True)
+def _of_formula(
+    text: str,
+    columns: tuple[str, ...],
+    aside: tuple[str, ...],
+    kinds: tuple[Kind, ...],
+    degree: int,
+    intercept: bool,
+    weights: str | None,
+) -> Design:
+    formula, (right, left) = _parse(text, columns, aside)
+    formula = replace(formula, intercept=formula.intercept and intercept)
+    return _design(formula, dict(zip(right + left, kinds, strict=True)), degree, weights, True)
+
+
+@lru_cache(typed=True)
+def _of_columns(
+    names: tuple[str, ...],
+    kinds: tuple[Kind, ...],
+    target: tuple[str, Kind],
+    named: bool,
+    degree: int,
+    intercept: bool,
+    weights: str | None,
+) -> Design:
+    label, taken = target[0], set(names)
+    if len(taken) < len(names):
+        raise FormulaError("Two columns of x have the same name. Rename or remove one.")
+    while label in taken:
+        label += "_"
+    formula = Formula(Name(label), tuple((factor_of(Name(name)),) for name in names), intercept)
+    kind_by_name = dict(zip(names, kinds if named else kinds * len(names), strict=True))
+    return _design(formula, kind_by_name | {label: target[1]}, degree, weights, named)
+
+
+def _design(
+    formula: Formula, kinds: dict[str, Kind], degree: int, weights: str | None, named: bool
+) -> Design:
+    formula = with_degree(formula, degree, lambda factor: not is_category(factor, kinds))
+    return Design(formula, kinds, weights, named)

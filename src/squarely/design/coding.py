@@ -1,0 +1,138 @@
+"""A design's columns and their names, for the levels that the data has. The rules are R's."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import product
+
+import numpy as np
+
+from squarely.design.design import Design, Shape
+from squarely.errors import FormulaError
+from squarely.formula import Factor, term_label
+from squarely.moments import Basis, Category, Moments
+from squarely.moments.basis import ONES, Column
+from squarely.moments.layout import check_width
+from squarely.sources.base import Labels, Level
+from squarely.sources.columns import tidy_level
+
+UNSEEN = -2  # the code of a level that the model does not have
+
+Levels = tuple[tuple[Level, ...], ...]
+
+
+class Coding:
+    """`levels` has those of each category, the baseline first."""
+
+    def __init__(self, design: Design, levels: Levels) -> None:
+        self.design, self.levels = design, levels
+        intercept = design.formula.intercept
+        picks = [
+            {f: range(0 if f in whole else 1, len(levels[c])) for f, c in shape.categories.items()}
+            for shape, whole in zip(design.shapes, _with_all_levels(design), strict=True)
+        ]
+        counts = [math.prod(map(len, each.values())) for each in picks]
+        check_width(intercept + sum(counts), "Merge rare levels, or leave out an interaction.")
+        columns, names = [ONES] * intercept, ["Intercept"] * intercept
+        self.spans: dict[str, range] = {}  # the columns of each term that has any
+        for shape, ranges, count in zip(design.shapes, picks, counts, strict=True):
+            if count:
+                self.spans[term_label(shape.term)] = range(len(columns), len(columns) + count)
+            for column, name in self._columns(shape, ranges):
+                columns.append(column)
+                names.append(name)
+        if not columns:
+            raise FormulaError("The model has no columns. Give it an intercept or a predictor.")
+        self.terms = tuple(names)
+        self.basis = Basis(design.layout, levels, columns)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Coding, (self.design, self.levels)
+
+    @staticmethod
+    def of(design: Design, moments: Moments) -> "Coding":
+        """The coding for the levels that these Moments have seen."""
+        if not design.categories:
+            return _coding(design, ())
+        each = enumerate(moments.categories)
+        return Coding(design, tuple(_in_order(design, at, category) for at, category in each))
+
+    def codes(self, category: int, labels: Labels) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
+        """Each row's place among the model's levels: -1 for a gap, or UNSEEN."""
+        places = self._places[category]
+        moves = [places.get(level, UNSEEN) for level in labels.levels]
+        for at, level in enumerate(labels.levels if UNSEEN in moves else ()):
+            if moves[at] == UNSEEN:
+                moves[at] = places.get(_spelling(level), UNSEEN)
+        return np.array([*moves, -1], np.int32).take(labels.codes)
+
+    @cached_property
+    def _places(self) -> list[dict[Level, int]]:
+        # A file of new rows may have only "1" and "2" of the levels "1", "2" and "3a".
+        return [
+            {_spelling(level): at for at, level in enumerate(levels)}
+            | {level: at for at, level in enumerate(levels)}
+            for levels in self.levels
+        ]
+
+    def _columns(self, shape: Shape, ranges: dict[Factor, range]) -> Iterator[tuple[Column, str]]:
+        for backwards in product(*reversed(ranges.values())):  # the first factor varies fastest
+            picked = dict(zip(reversed(ranges), backwards, strict=True))
+            cell = sorted((shape.categories[factor], at) for factor, at in picked.items())
+            name = ":".join(
+                f"{f.label}[{'T.' * ranges[f].start}{self.levels[shape.categories[f]][picked[f]]}]"
+                if f in picked
+                else f.label
+                for f in shape.term
+            )
+            among, places = tuple(c for c, _ in cell), tuple(at for _, at in cell)
+            yield Column(among, places, shape.monomial), name
+
+
+_coding = lru_cache(Coding)
+
+
+def sorted_levels(levels: Sequence[Level], declared: Sequence[Level] = ()) -> list[Level]:
+    """In the declared order; or else numbers by value, and then text by code point."""
+    rank = {level: at for at, level in enumerate(declared)}
+    return sorted(levels, key=lambda one: (rank.get(one, len(rank)), isinstance(one, str), one))
+
+
+def _spelling(level: Level) -> str:
+    return str(level).lower() if str(level).lower() in ("true", "false") else str(level)
+
+
+def _in_order(design: Design, at: int, category: Category) -> tuple[Level, ...]:
+    levels = sorted_levels(category.levels, category.declared)
+    if at not in design.baselines:
+        return tuple(levels)
+    wanted = tidy_level(design.baselines[at])
+    for level in levels:
+        if level == wanted or _spelling(level) == _spelling(wanted or ""):
+            return level, *(other for other in levels if other is not level)
+    raise FormulaError(
+        f"{design.categories[at]} has no level {wanted!r} to be the baseline. "
+        f"Choose one of its levels, such as {', '.join(map(repr, levels[:8]))}."
+    )
+
+
+def _with_all_levels(design: Design) -> Iterator[set[Factor]]:
+    """For each term, its categories that keep their baseline.
+
+    One loses it if the rest of the term is within an earlier term. With no intercept, the first
+    that would lose it does not.
+    """
+    earlier: dict[Factor, set[int]] = {}
+    spare = not design.formula.intercept
+    for at, shape in enumerate(design.shapes):
+        whole = set()
+        for factor in shape.categories:
+            rest = [earlier.get(other, set()) for other in shape.term if other != factor]
+            if rest and not set.intersection(*rest):
+                whole.add(factor)
+            elif spare:
+                whole.add(factor)
+                spare = False
+        for factor in shape.term:
+            earlier.setdefault(factor, set()).add(at)
+        yield whole

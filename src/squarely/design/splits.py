@@ -1,0 +1,137 @@
+"""Deal rows into folds and a test set, by their place in the source and so whatever the chunks.
+
+Each run of rows gives one to each fold, or one to the test set, so the parts come out even though
+the number of rows is not known beforehand. With clusters, the same is done to a shuffled list of
+them, and a row goes where its cluster does.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import accumulate
+from numbers import Integral, Real
+from operator import or_
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squarely.design.batch import Batch, only_used
+from squarely.design.coding import sorted_levels
+from squarely.design.dataset import Dataset
+from squarely.errors import DataError, LimitError, OptionError
+from squarely.limits import MAX_FOLDS
+from squarely.moments import Moments, merge
+from squarely.sources.base import Level
+
+TEST = -1
+
+
+class Split(NamedTuple):
+    folds: int = 1
+    test_size: float = 0.0
+    seed: int = 0
+    clusters: Mapping[Level, int] | None = None  # each one's place in the shuffled list
+
+    @staticmethod
+    def of(
+        data: Dataset, folds: int | None, test_size: float | None = None, seed: int = 0
+    ) -> "Split":
+        """Check the options. If the data has clusters, this takes a pass to list them."""
+        whole: object = folds
+        if folds is not None and (not isinstance(whole, Integral) or folds < 2):
+            raise OptionError(f"The number of folds must be a whole number from 2, not {folds!r}.")
+        if folds and folds > MAX_FOLDS:
+            raise LimitError(f"{folds:,} folds are past the limit of {MAX_FOLDS:,}. Use 'loo'.")
+        share: object = test_size
+        if test_size is not None and (not isinstance(share, Real) or not 0 < test_size < 1):
+            raise OptionError(f"test_size must be a share of the rows, such as 0.2, not {share!r}.")
+        whole = seed
+        if not isinstance(whole, Integral) or seed < 0:
+            raise OptionError(f"seed must be a whole number, 0 or more, not {seed!r}.")
+        clusters = None
+        if data.reading.groups:
+            found = sorted_levels(list(data.fold(_clusters, or_)))
+            order = np.argsort(_hash(np.arange(len(found)), seed, 0)).tolist()
+            clusters = dict(zip(found, order, strict=True))
+            if len(found) < (folds or 2):
+                raise DataError(
+                    f"{len(found)} clusters cannot fill {folds or 2} folds, and a cluster stays "
+                    "in one. Use fewer folds."
+                )
+        return Split(int(folds or 1), float(test_size or 0), int(seed), clusters)
+
+    def parts(self, batch: Batch) -> NDArray[np.intp]:
+        """Each row's fold from 0, or TEST."""
+        places = batch.places
+        if self.clusters is not None and batch.groups is not None:
+            known = [self.clusters.get(level, 0) for level in batch.groups.levels]
+            return self._deal(np.array([*known, 0]))[batch.groups.codes]
+        return self._deal(
+            np.arange(places.start, places.stop) if isinstance(places, range) else places
+        )
+
+    def training(self, data: Dataset) -> Dataset:
+        """The rows outside the test set."""
+        return self._only(data, False) if self.test_size else data
+
+    def testing(self, data: Dataset) -> Dataset:
+        return self._only(data, True)
+
+    def by_fold(self, batch: Batch) -> list[Batch]:
+        """The batch's rows in each fold."""
+        parts = self.parts(batch).astype(np.int16)  # which NumPy sorts by counting
+        ends = np.bincount(parts + 1, minlength=self.folds + 1).cumsum()
+        return [batch.take(rows) for rows in np.split(parts.argsort(kind="stable"), ends[:-1])[1:]]
+
+    def moments(self, data: Dataset) -> list[Moments]:
+        """Each fold's Moments, from one pass."""
+        return data.scan(partial(_fold_moments, self), _merge_each)
+
+    def _only(self, data: Dataset, test: bool) -> Dataset:
+        return data._replace(reading=data.reading._replace(select=partial(_select, self, test)))
+
+    def _deal(self, places: NDArray[np.intp]) -> NDArray[np.intp]:
+        held: NDArray[np.bool_] | bool = False
+        if self.test_size:
+            # Whole numbers keep the runs exact: `share` rows in every 10⁶ are held out.
+            share, million = min(max(round(self.test_size * 1e6), 1), 999_999), 1_000_000
+            run = places * share // million
+            first, after = (-(-each * million // share) for each in (run, run + 1))
+            picked = first + _hash(run, self.seed, 1) % (after - first)
+            held, places = places == picked, places - run - (places > picked)
+        run = places // self.folds
+        turned = places + _hash(run, self.seed, 2)
+        return np.where(held, TEST, turned - turned // self.folds * self.folds)
+
+
+def all_but_each(folds: Sequence[Moments]) -> list[Moments]:
+    """For each fold, the Moments of all the others. Subtracting would lose digits; this merges."""
+    before = list(accumulate(folds[:-1], merge))
+    after = list(accumulate(folds[:0:-1], merge))[::-1]
+    return [after[0], *map(merge, before, after[1:]), before[-1]]
+
+
+def _hash(values: NDArray[np.intp], seed: int, stream: int) -> NDArray[np.intp]:
+    """SplitMix64's finaliser (Steele, Lea and Flood, 2014), down to 31 bits."""
+    x = values.astype(np.uint64) + np.uint64((3 * seed + stream + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        x ^= x >> np.uint64(shift)
+        x *= np.uint64(factor)
+    return (x >> np.uint64(33)).view(np.intp)
+
+
+def _clusters(batch: Batch) -> set[Level]:
+    assert batch.groups is not None
+    return set(only_used(batch.groups).levels)
+
+
+def _select(split: Split, test: bool, batch: Batch) -> Batch:
+    return batch.take(np.flatnonzero((split.parts(batch) == TEST) == test))
+
+
+def _fold_moments(split: Split, batch: Batch) -> list[Moments]:
+    return [part.moments() for part in split.by_fold(batch)]
+
+
+def _merge_each(a: list[Moments], b: list[Moments]) -> list[Moments]:
+    return list(map(merge, a, b))

@@ -1,0 +1,100 @@
+"""The result of least squares, and all that users can ask of it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from squarely import modelfile
+from squarely.linear import analysis, intervals, saving
+from squarely.linear.estimate import Estimate
+from squarely.linear.intervals import Interval
+from squarely.modelfile import Json, PathName
+from squarely.showing import Shown, view
+from squarely.tables import Table
+
+if TYPE_CHECKING:
+    from squarely.linear.calibration import Calibration
+    from squarely.linear.checks import Check
+    from squarely.linear.hypotheses import Test
+    from squarely.linear.validation import Validation
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Estimate, Shown):
+    """A least-squares fit. It never changes, and holds sums rather than rows.
+
+    >>> import squarely as sq
+    >>> fit = sq.fit([1, 2, 3, 4], [3, 5, 6, 9])
+    >>> fit.intercept, fit.slope
+    (1.0, 1.9)
+    """
+
+    notes: tuple[str, ...] = ()  # what was skipped or assumed in reading the data
+    validation: "Validation | None" = None  # held-out scores, if they were asked for
+    degrees: Table | None = None  # the scores that degree="auto" chose from
+    holds: tuple[str, ...] = ()  # a fingerprint of each file whose rows are in the sums
+
+    def conf_int(self, level: float = 0.95) -> Table:
+        """Each coefficient's confidence interval: `term`, `lower`, `upper`."""
+        return analysis.conf_int(self, level)
+
+    def table(self, level: float = 0.95) -> Table:
+        """`term`, `coef`, `std_err`, `t`, `p`, `lower` and `upper`."""
+        return analysis.coefficients(self, level)
+
+    def anova(self, type: int | str = 1) -> Table:
+        """Sums of squares and F tests by term: in turn (type 1), or each after the rest (type 2)."""
+        return analysis.anova(self, type)
+
+    def vif(self) -> Table:
+        """Each term's variance inflation factor, generalised for a term of several columns."""
+        return analysis.vif(self)
+
+    def standardized(self) -> Table:
+        """The coefficients when every column, and the target, has a standard deviation of 1."""
+        return analysis.standardized(self)
+
+    def interval(
+        self, new: Any, kind: str = "prediction", level: float = 0.95, *, weights: Any = None
+    ) -> Interval:
+        """Predictions with intervals: for one new value, or with kind="confidence" for the mean.
+
+        The prediction interval of a weighted fit needs each new row's weight: from the fit's
+        column of weights if `new` has it, or else `weights`, a number or one for each row.
+        """
+        return intervals.interval(self, new, kind, level, weights)
+
+    def invert(self, y: Any, level: float = 0.95, *, weights: Any = None) -> "Calibration":
+        """The x that gives a newly measured `y`, with its interval, for a fit of one feature."""
+        from squarely.linear import calibration
+
+        return calibration.invert(self, y, level, weights)
+
+    def test(self, hypothesis: Any) -> "Test":
+        """An F test of equations in the coefficients, such as "wt = 0, hp = 2 * qsec"."""
+        from squarely.linear import hypotheses
+
+        return hypotheses.test(self, hypothesis)
+
+    def check(self, x: Any, y: Any = None, **options: Any) -> "Check":
+        """Diagnostics on the rows that were fitted, each with a verdict and what to do."""
+        from squarely.linear import checks
+
+        return checks.check(self, x, y, **options)
+
+    def update(self, x: Any, y: Any = None, **options: Any) -> "Fit":
+        """A new fit of the old rows and these."""
+        from squarely.linear import updating
+
+        return updating.update(self, x, y, **options)
+
+    def explain(self, x: Any, y: Any = None, **options: Any) -> Any:
+        """The working, step by step, with the numbers of the rows that were fitted."""
+        return view("working").explain(self, x, y, **options)
+
+    def save(self, path: PathName) -> None:
+        """Write a JSON model file, atomically, for `squarely.load`."""
+        modelfile.write(path, "least_squares", saving.encode(self))
+
+    @classmethod
+    def decode(cls, saved: Json) -> "Fit":
+        return cls(**saving.decode(saved))

@@ -1,0 +1,48 @@
+"""A least-squares fit as JSON values. Only its sums are read back; the rest follows from them."""
+
+from typing import Any
+
+from squarely.design import Coding
+from squarely.design.saving import (
+    decode_design,
+    decode_moments,
+    encode_design,
+    encode_moments,
+    nullable,
+    numbers,
+)
+from squarely.linear.estimate import Estimate, Sandwich
+from squarely.linear.robust import kind_of_errors
+from squarely.modelfile import Json
+from squarely.moments import solve
+
+
+def encode(fit: Estimate) -> Json:
+    errors = fit.sandwich and {
+        "kind": fit.sandwich.kind,
+        "clusters": fit.sandwich.clusters,
+        "meat": fit.sandwich.meat.tolist(),
+        "blind": None if fit.sandwich.blind is None else fit.sandwich.blind.tolist(),
+    }
+    return {
+        "design": encode_design(fit.design),
+        "terms": fit.terms,
+        "coef": nullable(fit.coef),
+        "std_err": nullable(fit.std_err),
+        "moments": encode_moments(fit.moments),
+        "errors": errors,
+    }
+
+
+def decode(saved: Json) -> dict[str, Any]:
+    """The fields of an `Estimate`."""
+    design = decode_design(saved["design"])
+    moments = decode_moments(saved["moments"], design.layout)
+    coding, sandwich = Coding.of(design, moments), None
+    if errors := saved["errors"]:
+        size, clusters = len(coding.terms), int(errors["clusters"])
+        blind = errors["blind"] and numbers(errors["blind"], size, size)
+        kind = kind_of_errors(errors["kind"], bool(clusters))
+        sandwich = Sandwich(kind, numbers(errors["meat"], size, size), blind, clusters)
+    solution = solve(moments, coding.basis)
+    return {"coding": coding, "moments": moments, "solution": solution, "sandwich": sandwich}

@@ -1,0 +1,140 @@
+"""Moments from rows in memory: by the fast kernel where that is sound, or else the precise one."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from squarely.kernels import threads
+from squarely.kernels.algebra import add_to
+from squarely.kernels.cholesky import is_sound
+from squarely.kernels.eliminate import ARITHMETIC
+from squarely.kernels.fast import fast_sums
+from squarely.kernels.inputs import Array, Inputs, inputs_for, readable, run
+from squarely.kernels.lanes import Floats
+from squarely.kernels.precise import Tallies, precise_sums
+from squarely.kernels.shifts import choose_scales, choose_shifts
+from squarely.kernels.tiles import COUNTED, LOG_WEIGHT, LONG, ROUNDING, SCALE, Codes, Recipe
+from squarely.moments.layout import Layout
+from squarely.moments.moments import Category, Moments, check_levels, pooled_census
+
+NO_CODES: Codes = np.zeros((0, 0), np.int32)
+NO_TALLIES = Tallies(np.zeros((0, 3), np.int64), np.zeros((0, 2), np.int64), 0)
+
+_SMALL = 2_000_000  # products, up to which the precise kernel costs too little to avoid
+# Twice a short float's own rounding. Any more would take real variation in it for noise.
+_ROUNDING = {2: 2.0**-10, 4: 2.0**-23}
+
+
+def accumulate(
+    layout: Layout,
+    arrays: Sequence[Array],
+    weighted: bool,
+    codes: Codes = NO_CODES,
+    categories: tuple[Category, ...] = (),
+) -> Moments:
+    """The Moments of `arrays`, whose columns are the weights if `weighted`, then the variables.
+
+    `codes` has a row for each category. Rows of data that are not finite are left out, and the
+    census counts them.
+    """
+    rows, columns = len(arrays[-1]), len(layout.monomials)
+    form = form_of(arrays, weighted)
+    recipe = Recipe(form, layout.products, weighted)
+    tallies, shapes = tallies_for(layout, categories) if categories else (NO_TALLIES, [])
+    products = rows * columns * (columns + 1) // 2
+    fast = products > _SMALL and not categories and rows > 2 * columns
+    seconds = 4e-7 * products + 1e-4 * columns**2 + 4e-6 * rows * len(tallies.pairs)
+    arrays = [readable(array) for array in arrays]
+    inputs = inputs_for(arrays, math.inf if fast else seconds)
+    run(choose_shifts, inputs, codes, rows, recipe)
+    while True:
+        sums, census, *cells = _sum(inputs, codes, rows, recipe, None if fast else tallies)
+        if not choose_scales(0.0, form, census, layout.degree):
+            if not fast or is_sound(math.inf, sums):
+                break
+            fast = False
+    if weighted:
+        census[LOG_WEIGHT, 0] -= census[COUNTED, 0] * math.log(form[SCALE, 0])
+    if not categories:
+        return Moments(layout, form, census, rows, sums)
+    tables = split_tables(cells[0][:, 0], shapes)
+    return without_unused(Moments(layout, form, census, rows, sums, tables, categories))
+
+
+def form_of(arrays: Sequence[Array], weighted: bool) -> Floats:
+    """A new form for the arrays' columns, with no shift or scale yet."""
+    return _form(tuple([(a.dtype, a.shape[1:]) for a in arrays]), weighted).copy()
+
+
+@lru_cache
+def _form(arrays: tuple[tuple[np.dtype[Any], tuple[int, ...]], ...], weighted: bool) -> Floats:
+    dtypes = [np.dtype(float)] * (not weighted)
+    dtypes += [dtype for dtype, shape in arrays for _ in range(math.prod(shape))]
+    form = np.zeros((4, len(dtypes)))
+    form[SCALE] = 1.0
+    form[LONG] = [dtype.kind != "f" and dtype.itemsize == 8 for dtype in dtypes]
+    form[ROUNDING] = [_ROUNDING.get(d.itemsize, ARITHMETIC) if d.kind == "f" else 0 for d in dtypes]
+    if len(dtypes) == 3:  # the powers of a lone predictor all share its rounding
+        form[ROUNDING] = np.minimum(form[ROUNDING], ARITHMETIC)
+    return form
+
+
+def tallies_for(
+    layout: Layout, categories: Sequence[Category]
+) -> tuple[Tallies, list[tuple[int, ...]]]:
+    """What the precise kernel must tally for these levels, and the shape of each table."""
+    counts = [len(category.levels) for category in categories]
+    check_levels(layout, counts)
+    tables, shapes, size = np.zeros((len(layout.tables), 3 + len(counts)), np.int64), [], 0
+    pairs: list[tuple[int, int]] = []
+    for row, table in zip(tables, layout.tables, strict=True):
+        stride = len(table.left) * len(table.right)
+        row[:3] = size, len(pairs), len(pairs) + stride
+        pairs += [(left, right) for left in table.left for right in table.right]
+        for category in reversed(table.categories):
+            row[3 + category], stride = stride, stride * counts[category]
+        shapes.append((*(counts[c] for c in table.categories), len(table.left), len(table.right)))
+        size += stride
+    return Tallies(tables, np.array(pairs, np.int64).reshape(-1, 2), size), shapes
+
+
+def split_tables(cells: Floats, shapes: Sequence[tuple[int, ...]]) -> tuple[Floats, ...]:
+    parts = np.split(cells, np.cumsum([math.prod(shape) for shape in shapes[:-1]], dtype=int), 1)
+    return tuple(part.reshape(2, *shape) for part, shape in zip(parts, shapes, strict=True))
+
+
+def without_unused(moments: Moments) -> Moments:
+    """Forget the levels that no counted row has."""
+    return moments.with_levels(
+        [
+            tuple(category.levels[k] for k in np.flatnonzero(moments.level_weights(at)))
+            for at, category in enumerate(moments.categories)
+        ]
+    )
+
+
+def _sum(
+    inputs: Inputs, codes: Codes, rows: int, recipe: Recipe, tallies: Tallies | None
+) -> Sequence[Floats]:
+    """Run the precise kernel, or with no tallies the fast one, over all the rows."""
+    columns = recipe.form.shape[1] + len(recipe.products)
+    kernel: Callable[[tuple[int, int]], Sequence[Floats]]
+    if tallies is None:
+        spans = threads.spans(rows, rows * columns * (3e-10 + 1e-11 * columns))
+        kernel = lambda span: run(fast_sums, inputs, codes, *span, recipe)  # noqa: E731
+    else:
+        seconds = rows * (columns * (8e-10 + 8e-11 * columns) + 2e-9 * len(tallies.pairs))
+        spans = threads.spans(rows, seconds, max(4096, tallies.size))
+        kernel = lambda span: run(precise_sums, inputs, codes, *span, recipe, tallies)  # noqa: E731
+    if len(spans) == 1:
+        return kernel(spans[0])
+    parts = iter(threads.ordered(kernel, spans))
+    sums, census, *cells = next(parts)
+    for more_sums, more_census, *more_cells in parts:
+        census = pooled_census(census, more_census)
+        for mine, theirs in zip((sums, *cells), (more_sums, *more_cells), strict=True):
+            add_to(mine, theirs)
+    return sums, census, *cells

@@ -1,0 +1,131 @@
+"""The columns of one model, for known levels, among the sums of a layout."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from squarely.kernels.algebra import mirrored
+from squarely.kernels.eliminate import Problem
+from squarely.kernels.lanes import Floats, Indices
+from squarely.kernels.rows import Entries
+from squarely.moments.layout import Categories, Layout, Monomial, steps
+from squarely.moments.moments import Moments
+
+
+class Column(NamedTuple):
+    """A product of variables, in the rows where some categories have given levels."""
+
+    categories: Categories
+    cell: tuple[int, ...]  # the place of each category's level
+    monomial: Monomial
+
+
+ONES = Column((), (), ())
+
+
+class Basis:
+    """A model's columns, in the user's order, and how to solve for them.
+
+    A variable keeps its shift if all the lower columns are in the model, for only then does the
+    shift leave the model as it is. Those lower columns are eliminated first; `order` is the result,
+    and everything here but `columns` is in that order, with the target last.
+    """
+
+    def __init__(
+        self, layout: Layout, levels: Sequence[tuple[Hashable, ...]], columns: Sequence[Column]
+    ) -> None:
+        self.layout, self.levels, self.columns = layout, tuple(levels), tuple(columns)
+        every = [*columns, Column((), (), (layout.variables,))]
+        found = _steps(every)
+        self.shifted = np.ones(layout.variables + 1, bool)
+        self.shifted[found[found[:, 1] == found[:, 2], 0]] = False
+        self.all_shifted = bool(self.shifted.all())
+        self.order = _lower_first(len(every), found[self.shifted[found[:, 0]]])
+        self.place = np.argsort(self.order)[:-1]  # of each of the user's columns
+        self._ordered = [every[at] for at in self.order]
+        self._slots, size = _slots(layout, [len(each) for each in levels])
+        spots = np.array([self._spot(*column) for column in self._ordered], np.int64)
+        # Each sum's column in the model, or one past the target if it has none. A repeat has none.
+        self._column_at = np.full(size, len(every))
+        self._column_at[spots[::-1]] = np.arange(len(every))[::-1]
+        self.problem = Problem(self._column_at[spots] if levels else spots, _steps(self._ordered))
+
+    def sums(self, moments: Moments) -> Floats:
+        """The cross-products that `problem` picks from. The Moments must have our levels."""
+        if not self.levels:
+            return moments.sums
+        gram = np.zeros((2, len(self.order) + 1, len(self.order) + 1))
+        dense = self._column_at[: len(self.layout.monomials)]
+        gram[:, dense[:, None], dense] = mirrored(moments.sums)
+        for array, table in zip(moments.tables, self.layout.tables, strict=True):
+            cells = dict(
+                zip(table.categories, np.indices(array.shape[1:-2], sparse=True), strict=True)
+            )
+            left = self._columns_in(table.left_categories, table.left, cells)[..., None]
+            right = self._columns_in(table.right_categories, table.right, cells)[..., None, :]
+            parts = [(left, right, array)]
+            if not table.right_categories:  # this table also holds its block's products with itself
+                parts.append((left, left.swapaxes(-1, -2), array[..., table.left]))
+            for rows, columns, values in parts:
+                rows, columns, _ = np.broadcast_arrays(rows, columns, values[0])
+                gram[:, rows, columns] = gram[:, columns, rows] = values
+        return gram
+
+    def gram(self, moments: Moments) -> Floats:
+        """The whole symmetric matrix of our columns' cross-products, about the Moments' shift."""
+        sums, picks = self.sums(moments), self.problem.picks
+        return (sums if self.levels else mirrored(sums))[:, picks[:, None], picks]
+
+    @cached_property
+    def entries(self) -> Entries:
+        """The entries of a row of this design, for the kernels that work row by row."""
+        used = {(column.categories, column.monomial) for column in self.columns}
+        sources = [
+            (self.layout.column_of[monomial], *self._slots[among, monomial])
+            for among, monomial in sorted(used)
+        ]
+        fixed = sum(not among for among, _ in used)
+        table = np.array(sources, np.int64).reshape(-1, 2 + len(self.levels))
+        return Entries(table, np.minimum(self._column_at, len(self.columns)), fixed)
+
+    def _spot(
+        self, among: Categories, cell: Sequence[int | Indices], monomial: Monomial
+    ) -> Indices:
+        start, *strides = self._slots[among, monomial]
+        return np.asarray(start + sum(strides[c] * at for c, at in zip(among, cell, strict=True)))
+
+    def _columns_in(
+        self, among: Categories, products: Indices, cells: dict[int, Indices]
+    ) -> Indices:
+        cell = [cells[category] for category in among]
+        spots = [self._spot(among, cell, self.layout.monomials[at]) for at in products]
+        return self._column_at[np.stack(spots, -1)]
+
+
+def _steps(columns: Sequence[Column]) -> Indices:
+    return steps([(column[:2], column.monomial) for column in columns])
+
+
+def _lower_first(count: int, steps: Indices) -> Indices:
+    """The columns in order, except that one is brought forward to precede its higher ones."""
+    due = np.arange(count)
+    while (late := due[steps[:, 2]] > due[steps[:, 1]]).any():
+        np.minimum.at(due, steps[late, 2], due[steps[late, 1]])
+    degrees = np.bincount(steps[:, 1], minlength=count)
+    return np.lexsort((degrees, due))
+
+
+def _slots(
+    layout: Layout, counts: Sequence[int]
+) -> tuple[dict[tuple[Categories, Monomial], list[int]], int]:
+    """Number every column that the layout could serve: a start and strides for each product."""
+    slots, size = {}, 0
+    for among, monomials in layout.blocks.items():
+        strides, cells = [0] * len(counts), 1
+        for category in among:
+            strides[category], cells = cells, cells * counts[category]
+        for monomial in monomials:
+            slots[among, monomial], size = [size, *strides], size + cells
+    return slots, size

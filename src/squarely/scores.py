@@ -1,0 +1,91 @@
+"""How far predictions miss: MSE, RMSE, MAE and R², from sums that merge."""
+
+import math
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
+
+from squarely.kernels import threads
+from squarely.kernels.inputs import Array, inputs_for, readable, run
+from squarely.kernels.lanes import Floats
+from squarely.kernels.misses import ABSOLUTES, DEVIATIONS, ROWS, SQUARES, WEIGHT, measure, pool
+from squarely.showing import Summarised
+
+
+@dataclass(frozen=True, repr=False)
+class Scores(Summarised):
+    """The four scores over `n` rows, in the units of `target`. R² is always about the mean.
+
+    `dropped` rows lacked a value, had no weight, or had a level that the model does not know.
+    """
+
+    mse: float
+    rmse: float
+    mae: float
+    r2: float
+    n: int
+    dropped: int = 0
+    target: str = "y"
+    weighted: bool = False
+
+
+class Misses(NamedTuple):
+    """The figures of `kernels.misses`, for values that were multiplied by `scale`."""
+
+    figures: Floats
+    scale: float = 1.0
+
+    @staticmethod
+    def of(
+        target: Array,
+        other: Array,
+        weights: Array | None = None,
+        *,
+        errors: bool = False,
+        spreads: bool = True,
+        scale: float = 1.0,
+    ) -> "Misses":
+        """`other` is the predictions, or with `errors` the residuals. R² needs `spreads`."""
+        rows, weighted = len(target), weights is not None
+        arrays = [readable(target), readable(other)]
+        if weights is not None:
+            arrays.insert(0, readable(weights))
+        inputs = inputs_for(arrays, 2e-6 * rows)
+
+        def part(span: tuple[int, int]) -> Misses:
+            return Misses(run(measure, inputs, *span, weighted, errors, spreads, scale), scale)
+
+        return reduce(Misses.merge, threads.ordered(part, threads.spans(rows, 7e-10 * rows)))
+
+    def merge(self, more: "Misses") -> "Misses":
+        figures = self.figures.copy()
+        pool(figures, more.figures)
+        return Misses(figures, self.scale)
+
+    @property
+    def n(self) -> int:
+        return int(self.figures[ROWS])
+
+    @property
+    def mse(self) -> float:
+        return self._mean(SQUARES) / self.scale / self.scale
+
+    @property
+    def rmse(self) -> float:
+        return math.sqrt(self._mean(SQUARES)) / self.scale
+
+    @property
+    def mae(self) -> float:
+        return self._mean(ABSOLUTES) / self.scale
+
+    @property
+    def r2(self) -> float:
+        return 1.0 - self._mean(SQUARES) / (self._mean(DEVIATIONS) or math.nan)
+
+    def scores(self, rows: int, target: str, weighted: bool) -> Scores:
+        return Scores(
+            self.mse, self.rmse, self.mae, self.r2, self.n, rows - self.n, target, weighted
+        )
+
+    def _mean(self, figure: int) -> float:
+        return float(self.figures[figure]) / (float(self.figures[WEIGHT]) or math.nan)

@@ -1,0 +1,53 @@
+"""The one upward reference: results show themselves through `squarely.views`."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+
+def view(name: str) -> Any:
+    """A module of `squarely.views`, imported only when something is to be shown."""
+    return import_module(f"squarely.views.{name}")
+
+
+class Text(str):
+    """Text that a prompt or a notebook shows as it is, and not in quotes."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+class Summarised:
+    """A result that can say what it is."""
+
+    def summary(self, lang: str = "en") -> Text:
+        """In words and figures, in English or with lang="zh" in Chinese. `print` shows the same."""
+        return Text(view("dispatch").show("summary", self, lang=lang))
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return str(view("notebook").html(self))
+
+
+class Shown(Summarised):
+    """A result that also has a picture and a report. Both take the data in either call form."""
+
+    def plot(self, x: Any = None, y: Any = None, *, lang: str = "en", **options: Any) -> Any:
+        """A Matplotlib figure, drawn on `ax` if that is given."""
+        return view("dispatch").show("plot", self, x, y, lang=lang, **options)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        x: Any = None,
+        y: Any = None,
+        *,
+        lang: str = "en",
+        **options: Any,
+    ) -> None:
+        """Write one HTML file that works offline."""
+        view("dispatch").show("report", self, path, x, y, lang=lang, **options)

@@ -1,0 +1,181 @@
+"""Bare arrays and lists as a source, and loose columns set beside any source."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squarely.errors import DataError, DataTypeError
+from squarely.sources.base import Chunk, Column, Field, Kind, Labels, Source
+from squarely.sources.columns import array_column
+from squarely.sources.frames import locate_row
+from squarely.sources.opening import open_source, series_column
+
+
+def as_numbers(values: object, name: str) -> NDArray[Any]:
+    """An array of real numbers or times, with NaN for a gap. It is a view where that can be."""
+    if type(values) is np.ndarray and values.dtype.kind in "fiub":
+        return values
+    if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "fiub" and values.mask.any():
+        return np.where(values.mask, np.nan, values.data)
+    try:
+        array = np.asarray(list(values) if isinstance(values, Iterator) else values)
+    except ValueError:
+        raise DataError(
+            f"The rows of {name} differ in length. Give each the same number."
+        ) from None
+    if array.dtype.kind in "fiubMm":
+        return array
+    if array.dtype.kind in "US":  # NumPy has made text of the numbers beside it
+        array = np.asarray(values, object)
+    for at, cell in enumerate(array.flat):
+        if isinstance(cell, str | bytes | complex | np.complexfloating):
+            what = "text" if isinstance(cell, str | bytes) else "a complex number"
+            row = np.unravel_index(at, array.shape or (1,))[0]
+            raise DataTypeError(
+                f"{name} holds {what} ({cell!s:.40} at row {row}), but must be real numbers. "
+                "Convert it, or for categories use a formula and a table."
+            )
+    if array.ndim not in (1, 2) or not array.size:
+        if array.ndim == 0 and not hasattr(values, "__float__"):
+            raise DataTypeError(
+                f"{name} is of type {type(values).__name__}. Give a list or an array."
+            )
+        return array.real.astype(float)
+    columns = [series_column(column, None, name) for column in np.atleast_2d(array.T)]
+    numbers = [
+        series_column(column, "number", name) if isinstance(read, Labels) else read
+        for column, read in zip(np.atleast_2d(array.T), columns, strict=True)
+    ]
+    return np.asarray(numbers[0]) if array.ndim == 1 else np.array(numbers).T
+
+
+def as_vector(values: object, name: str) -> NDArray[Any]:
+    """`as_numbers`, for one value in each row."""
+    array = as_numbers(values, name)
+    if array.ndim == 1:
+        return array
+    if array.shape[1:] == (1,):
+        return array[:, 0]
+    raise DataError(
+        f"{name} has the shape {array.shape}, but must have one value for each row. "
+        "Give a list or a single column."
+    )
+
+
+@lru_cache
+def default_names(count: int) -> tuple[str, ...]:
+    return ("x",) if count == 1 else tuple(f"x{k}" for k in range(1, count + 1))
+
+
+class MatrixColumns(Mapping[Field, Column]):
+    """The columns of a chunk that has a matrix, which kernels can take whole."""
+
+    __slots__ = ("_loose", "_places", "matrix", "names")
+
+    def __init__(
+        self, matrix: NDArray[Any], names: tuple[str, ...], loose: Mapping[Field, Column]
+    ) -> None:
+        self.matrix, self.names, self._loose = matrix, names, loose
+        self._places: dict[str, int] = {}
+
+    def __getitem__(self, field: Field) -> Column:
+        if field in self._loose:
+            return self._loose[field]
+        self._places = self._places or {name: at for at, name in enumerate(self.names)}
+        values = self.matrix[:, self._places[field.name]]
+        return array_column(values, field.kind, field.name, locate_row)
+
+    def __iter__(self) -> Iterator[Field]:
+        return iter([*(Field(name, "number") for name in self.names), *self._loose])
+
+    def __len__(self) -> int:
+        return len(self.names) + len(self._loose)
+
+
+class Matrix(Source):
+    """A 2-D array whose columns are given names, with loose columns beside it."""
+
+    def __init__(
+        self, matrix: NDArray[Any], names: tuple[str, ...], loose: Mapping[Field, Column]
+    ) -> None:
+        check_lengths(loose, len(matrix), "x")
+        self._columns = MatrixColumns(matrix, names, loose)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self._columns.names
+
+    def kind(self, name: str) -> Kind:
+        return kind_of(self._columns.matrix)
+
+    def chunks(self, fields: tuple[Field, ...]) -> Iterator[Chunk]:
+        return iter((Chunk(self._columns, len(self._columns.matrix), 0, locate_row),))
+
+
+class Beside(Source):
+    """A source with more columns, which are in memory and have a value for each of its rows."""
+
+    def __init__(self, data: object, loose: Mapping[Field, Column]) -> None:
+        self._source, self._loose = open_source(data), loose
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self._source.names
+
+    def kind(self, name: str) -> Kind:
+        return self._source.kind(name)
+
+    def chunks(self, fields: tuple[Field, ...]) -> Iterator[Chunk]:
+        own = tuple(field for field in fields if field not in self._loose)
+        rows, shortest = 0, min(map(length, self._loose.values()))
+        for chunk in self._source.chunks(own):
+            rows += chunk.rows
+            if rows <= shortest:
+                span = slice(rows - chunk.rows, rows)
+                more = {field: take(column, span) for field, column in self._loose.items()}
+                yield chunk._replace(columns={**chunk.columns, **more})
+        check_lengths(self._loose, rows, "the data")
+
+    def expect_one_pass(self) -> None:
+        self._source.expect_one_pass()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self._source.notes
+
+
+def kind_of(array: NDArray[Any]) -> Kind:
+    return "time" if array.dtype.kind in "Mm" else "number"
+
+
+def length(column: Column) -> int:
+    return len(column.codes if isinstance(column, Labels) else column)
+
+
+def take(column: Any, rows: slice | NDArray[np.intp]) -> Any:
+    """Some rows of an array or of labels; None stays None."""
+    if isinstance(column, Labels):
+        return column._replace(codes=column.codes[rows])
+    if column is None:
+        return None
+    # `take` is the faster, but would first copy an array that is not contiguous.
+    return (
+        column[rows]
+        if isinstance(rows, slice) or not column.flags.c_contiguous
+        else column.take(rows, 0)
+    )
+
+
+def check_lengths(loose: Mapping[Field, Column], rows: int, what: str) -> None:
+    for field, column in loose.items():
+        if length(column) != rows:
+            raise DataError(
+                f"The lengths differ: {what} has {rows:,} rows but {field.name.strip(LOOSE)} has "
+                f"{length(column):,}. Give one value for each row."
+            )
+
+
+LOOSE = "\0"  # starts the name of a loose column, which thus cannot clash with the data's own

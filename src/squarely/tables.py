@@ -1,0 +1,103 @@
+"""Results that are tables."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squarely.atomic import replacing
+from squarely.showing import view
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Table:
+    """Named columns that never change. The first names the rows; NaN is an undefined number.
+
+    `table["p"]` and `table.p` are a column. Any other index, and `np.asarray(table)`, take the
+    columns after the first as a matrix. Iterating gives each row as a dict.
+
+    >>> table = Table({"term": ["a", "b"], "coef": [1.5, -2.0]})
+    >>> table["coef"].tolist(), table.row("b")
+    ([1.5, -2.0], {'term': 'b', 'coef': -2.0})
+    """
+
+    __slots__ = ("_columns", "_note")
+
+    def __init__(self, columns: Mapping[str, Sequence[Any] | NDArray[Any]], note: str = "") -> None:
+        self._columns = {name: _frozen(values) for name, values in columns.items()}
+        self._note = note
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self._columns)
+
+    @property
+    def note(self) -> str:
+        """What a reader should know of the figures."""
+        return self._note
+
+    def row(self, name: object) -> dict[str, Any]:
+        """The row with this name in the first column."""
+        for row in self:
+            if row[self.columns[0]] == name:
+                return row
+        raise KeyError(name)
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        return {name: values.tolist() for name, values in self._columns.items()}
+
+    def to_frame(self) -> "pl.DataFrame":
+        """As a Polars frame."""
+        import polars as pl
+
+        return pl.DataFrame(self.to_dict(), strict=False)
+
+    def to_pandas(self) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame(self.to_dict())
+
+    def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
+        """As CSV at full precision, in which no cell is a formula. With `path`, also saved there."""
+        from squarely.sources.files.output import csv_text
+
+        text = csv_text(self.to_frame().fill_nan(None))
+        if path is not None:
+            with replacing(path) as stream:
+                stream.write(text.encode("utf-8-sig"))  # the mark tells Excel that it is UTF-8
+        return text
+
+    def to_markdown(self) -> str:
+        return str(view("tables").markdown(self))
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._columns[key] if isinstance(key, str) else np.asarray(self)[key]
+
+    def __getattr__(self, name: str) -> NDArray[Any]:
+        if name.startswith("_") or name not in self._columns:
+            raise AttributeError(f"The table has no column {name!r}.")
+        return self._columns[name]
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
+        return np.array(list(self._columns.values())[1:], dtype).T
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        columns = self.to_dict()
+        return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+
+    def __len__(self) -> int:
+        return len(next(iter(self._columns.values())))
+
+    def __repr__(self) -> str:
+        return str(view("tables").text(self))
+
+
+def _frozen(values: Sequence[Any] | NDArray[Any]) -> NDArray[Any]:
+    labels = not isinstance(values, np.ndarray) and any(isinstance(each, str) for each in values)
+    array = np.array(values, object if labels else None)
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,1 @@
+"""Draw results as text, plots and pages. Nothing here computes a statistic."""

@@ -1,0 +1,1 @@
+"""The text summary of each kind of result."""
