@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from squarely.sources.files import FileSource
 
+Command = Callable[..., None]
 Files = Annotated[
     list[str] | None,
     Argument(metavar="FILE...", help="Tables, patterns or folders; - is standard input."),
@@ -62,19 +63,27 @@ class Reader:
             say(f"Note: {'; '.join(source.notes)}.")
 
 
-def with_reader(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `Reader`, in place of its parameter `reader`."""
-    own, options = inspect.signature(command), inspect.signature(Reader).parameters
+def with_options(group: type, name: str) -> Callable[[Command], Command]:
+    """Give a command the fields of a dataclass as options, in place of its parameter `name`."""
+    options = inspect.signature(group).parameters
 
-    @wraps(command)
-    def call(**given: Any) -> None:
-        command(reader=Reader(**{name: given.pop(name) for name in options}), **given)
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def call(**given: Any) -> None:
+            gathered = group(**{option: given.pop(option) for option in options})
+            command(**given, **{name: gathered})
 
-    parameters = [each for each in own.parameters.values() if each.name != "reader"]
-    parameters += [each.replace(kind=each.KEYWORD_ONLY) for each in options.values()]
-    call.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
-    call.__annotations__ = {each.name: each.annotation for each in parameters}
-    return call
+        own = inspect.signature(command)
+        parameters = [each for each in own.parameters.values() if each.name != name]
+        parameters += [each.replace(kind=each.KEYWORD_ONLY) for each in options.values()]
+        call.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
+        call.__annotations__ = {each.name: each.annotation for each in parameters}
+        return call
+
+    return decorate
+
+
+with_reader = with_options(Reader, "reader")
 
 
 def refuse_overwriting(output: Path | None, inputs: Sequence[Path | None]) -> None:
