@@ -56,7 +56,7 @@ def test_cells_of_every_type(parse):
 
 
 def test_text_in_sheets_is_judged(parse):
-    with pytest.raises(DataError, match="'7o.5' at row 1002 of sheet"):
+    with pytest.raises(DataError, match=r"'7o.5' at row 1002 of sheet"):
         parse(workbook([["x", "y"], *[[1.5, 2]] * 1000, ["7o.5", 2]]))
     with pytest.raises(DataError, match="ambiguous"):
         parse(workbook([["x", "y"], [1.5, "1,234"]]))

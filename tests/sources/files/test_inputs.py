@@ -55,7 +55,7 @@ def test_unreadable_file(save, monkeypatch):
 
     name = save("x\n1\n")
     monkeypatch.setattr(io, "FileIO", refuse)  # the root user can read any real file
-    with pytest.raises(DataError, match="Cannot read a.csv: Permission denied"):
+    with pytest.raises(DataError, match=r"Cannot read a.csv: Permission denied"):
         read(name)
 
 

@@ -61,6 +61,10 @@ def test_column_that_starts_empty(parse, cell, value):
     assert parse("x,v\n" + "1,\n" * 1000 + f"2,{cell}\n")["v"] == [None] * 1000 + [value]
 
 
+def test_none_before_numbers_is_missing(parse):
+    assert parse("x,v\n" + "1,None\n" * 1000 + "2,5\n")["v"] == [None] * 1000 + [5]
+
+
 def test_late_encoding(parse):
     table = parse(("x,g\n" + "1,a\n" * 100_000 + "2,北京市朝阳区\n").encode("gbk"))
     assert table["g"][-1] == "北京市朝阳区"
@@ -137,9 +141,9 @@ def test_gzip(parse):
 def test_hostile_sizes(parse, monkeypatch):
     monkeypatch.setattr(limits, "MAX_LINE_BYTES", 1 << 19)
     monkeypatch.setattr(limits, "FREE_EXPANSION_BYTES", 1 << 19)
-    with pytest.raises(LimitError, match="Line 1 of a.csv is over"):
+    with pytest.raises(LimitError, match=r"Line 1 of a.csv is over"):
         parse("1," * (1 << 20))
-    with pytest.raises(DataError, match="Line 2002 .*quote"):
+    with pytest.raises(DataError, match=r"Line 2002 .*quote"):
         parse(WHOLE + '1,"2\n' + WHOLE * 100)
     with pytest.raises(LimitError, match="expands"):
         parse(gzip.compress(b"x,y\n" + b"1,2\n" * (1 << 20)))

@@ -49,6 +49,8 @@ def test_reference_file(case, load):
         ("Source,Survey\nRows,3\nDate,2024-01-05\n\n" + HEAD + BODY, "lines 1–3"),
         ("".join(f"key {i},value {i}\n" for i in range(20)) + HEAD + BODY, "lines 1–20"),
         ("# made by hand\n# x, zone, y\n" + HEAD + BODY, "lines 1–2"),
+        ("Run 1 of 3 today\n" + (HEAD + BODY).replace(",", " "), "line 1 "),
+        ("x,zone,y,\n" + BODY.replace("\n", ",\n").replace("25,", "25,check"), "remarks"),
         ("Inputs,,Output\n" + HEAD + BODY, "line 1 "),
         ("Inputs,Inputs,Output\n" + HEAD + BODY, "line 1 "),
         ("Inputs,,y\nx,zone,\n" + BODY, "two rows"),
@@ -95,8 +97,13 @@ def test_header_option(parse):
 
 @pytest.mark.parametrize("first", ["1.o,N,5", "abc,N,5", "1.o,N,5x", "abc,S,"])
 def test_typo_in_first_row_is_not_units(parse, first):
-    with pytest.raises(DataError, match="'x' has .* at line 2 of"):
+    with pytest.raises(DataError, match=r"'x' has .* at line 2 of"):
         parse(HEAD + first + "\n" + BODY)
+
+
+def test_two_tables_in_one_file_are_refused(parse):
+    with pytest.raises(DataError, match="line 5"):
+        parse("x,y\n1,2\n3,4\n\nx,z\n5,6\n7,8\n")
 
 
 def test_first_row_of_missing_marks_is_data(parse):
@@ -155,7 +162,7 @@ def test_encodings(parse, encoding):
 
 def test_encoding_option(parse):
     assert parse("x,город\n1,Омск\n".encode("cp1251"), encoding="cp1251")["город"] == ["Омск"]
-    with pytest.raises(DataError, match="Line 3 of a.csv is not UTF-8 .*--encoding"):
+    with pytest.raises(DataError, match=r"Line 3 of a.csv is not UTF-8 .*--encoding"):
         parse("x,g\n1,a\n2,Süd\n".encode("cp1252"), encoding="utf-8")
 
 

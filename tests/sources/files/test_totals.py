@@ -19,6 +19,8 @@ ROWS = "N,2020,1.5,10\nN,2021,2.5,25\nS,2020,4,30\nS,2021,3,17\n"
         "Total,,11.01,82",  # added before rounding
         "Average,2020.5,2.75,20.5",
         "Total,,11,82\nMean,,2.75,20.5",
+        "Total,,11,82\nMax,2021,4,30\nStd. Dev.,,1.04,8.81\nMedian,,2.75,21",
+        "Max,2021,4,30",
         "Total,,11,82\n\nSource: invented,,,",
     ],
 )
@@ -46,6 +48,8 @@ def test_subtotals(parse):
         ROWS + "Total,2022,5,40\n",
         ROWS + ",2022,5,40\n",
         ROWS + "W,8082,11,82\n",
+        ROWS + "Max,2021,3,29.9\n",
+        "A,2020,1,2\nB,2020,2,4\nC,,3,6\n",
         ROWS + "Average,2021,4,12\n",
         "Shell,2020,1,5\nTotal,2020,2,7\nShell,2021,3,6\nTotal,2021,4,8\n",
         "Shell,2020,0,5\nBP,2020,1,7\nTotal,2020,1,6\n",
@@ -76,3 +80,14 @@ def test_totals_of_a_large_file(parse, small_blocks, label):
 def test_subtotals_of_a_large_file(parse, small_blocks):
     text = "g,x,y\n" + ("a,1,2\nb,3,4\n" * 20 + "小计,80,120\n") * 30 + "总计,2400,3600\n"
     assert parse(text, "y")["y"] == [2, 4] * 600
+
+
+def test_average_of_a_large_file(parse, small_blocks):
+    assert parse("g,x,y\n" + "a,1,2\nb,3,4\n" * 500 + "Mean,2,3\n", "y")["y"] == [2, 4] * 500
+
+
+def test_totals_on_top_of_a_large_file_are_refused(parse, small_blocks):
+    rows = "a,1,2\nb,3,4\n" * 500
+    with pytest.raises(DataError, match=r"line 2 of a.csv holds the totals"):
+        parse("g,x,y\nTotal,2000,3000\n" + rows, "y")
+    assert len(parse("g,x,y\nTotal,5,6\n" + rows, "y")["y"]) == 1001

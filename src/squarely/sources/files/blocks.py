@@ -2,12 +2,14 @@
 
 import codecs
 import gzip
+import io
 import os
 import re
 import zlib
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -21,6 +23,8 @@ T = TypeVar("T")
 
 BLOCK_BYTES = 8 << 20
 _CACHED_BYTES = 1 << 18  # NumPy scans this much at a time, so its temporaries stay in cache
+_DEFLATE_RATIO = 1032  # the most that gzip can achieve
+_SHORT_LINE = 1 << 14
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
 
 # Rows up to the last line end outside quotes. A quote that follows a letter or a digit, as in
@@ -113,13 +117,19 @@ def _pieces(source: Input, size: int, keep: bool) -> Iterator[tuple[bytes, int, 
     """The unpacked bytes, with how far into the file they reach and whether they end it."""
     with source.open(keep) as raw:
         stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+        if stream is not raw and source.size and source.size > 4:
+            # A gzip file ends by stating its size. That may be false, so count as well.
+            raw.seek(-4, os.SEEK_END)
+            stated = int.from_bytes(raw.read(4), "little")
+            raw.seek(0)
+            if stated <= _DEFLATE_RATIO * source.size:  # or else the file is cut short
+                check_expansion(source.name, source.size, stated)
+        read = partial(_read_lines, stream, size, source.size if stream is raw else None)
         try:
-            # A buffer of the full size costs more than a small file does.
-            small = stream is raw and source.size is not None and source.size < size
-            piece = stream.read(min(size, (source.size or 0) + 1) if small else size)
+            piece = read()
             unpacked = len(piece)
             while True:
-                done, following = raw.tell(), stream.read(size) if stream.peek(1) else b""
+                done, following = raw.tell(), read()
                 unpacked += len(following)
                 check_expansion(source.name, raw.tell(), unpacked)
                 if len(following) <= size // 16:
@@ -133,6 +143,20 @@ def _pieces(source: Input, size: int, keep: bool) -> Iterator[tuple[bytes, int, 
             ) from None
 
 
+def _read_lines(stream: io.BufferedReader | gzip.GzipFile, size: int, length: int | None) -> bytes:
+    """`size` bytes and the rest of a short line. In a file of known `length`, with no copy."""
+    if not stream.peek(1):
+        return b""
+    if length is None:
+        return stream.read(size) + stream.readline(_SHORT_LINE)
+    start = stream.tell()
+    stream.seek(start + size)
+    size += len(stream.readline(_SHORT_LINE))
+    stream.seek(start)
+    # A buffer of the full size would cost more than a small file does.
+    return stream.read(min(size, length - start) if start < length else size)
+
+
 class _Decoder:
     """Bytes to UTF-8. ASCII is the same in any encoding, so the choice waits for what is not."""
 
@@ -142,7 +166,7 @@ class _Decoder:
         self._started = False
 
     def utf8(self, piece: bytes, last: bool, line: int) -> bytes:
-        if self.encoding is None and not (piece.isascii() and b"\0" not in piece[:4]):
+        if self.encoding is None and not _is_ascii(piece):
             self.encoding = self._detect(piece)
         if self.encoding and not is_utf8(self.encoding):  # UTF-8 is checked as it is parsed
             self._decoder = self._decoder or codecs.getincrementaldecoder(self.encoding)()
@@ -170,6 +194,11 @@ class _Decoder:
         return encoding
 
 
+def _is_ascii(piece: bytes) -> bool:
+    """Whether a piece is plain ASCII, and not UTF-16 with its zeros."""
+    return bool(np.frombuffer(piece, np.int8).min(initial=0) == 0) and b"\0" not in piece[:4]
+
+
 def is_utf8(encoding: str) -> bool:
     return codecs.lookup(encoding).name.startswith("utf-8")
 
@@ -187,7 +216,7 @@ def _whole_rows(rest: bytes, text: bytes) -> tuple[bytes, bytes]:
     end = text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, len(text.rstrip(b"\r"))) + 1
     if not end:
         return b"", rest + text
-    data = _plain_line_ends(b"".join((rest, memoryview(text)[:end])))
+    data = _plain_line_ends(rest + text[:end])  # no copy, if `text` is whole lines
     if count(data, b'"') % 2 == 0:
         return data, text[end:]
     whole = match.end() if (match := _ROWS.match(data)) else 0

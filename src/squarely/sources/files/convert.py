@@ -68,6 +68,8 @@ class Converter:
             values = values.clear(len(values))
         if self.style.decimal == "," and locate:
             self._note_marks(text)
+        if locate:
+            self._check_percentages(text, values, locate)
         if values.null_count() == text.null_count():
             return numbers.exact(values, text)
         rows = (values.is_null() & text.is_not_null()).arg_true()
@@ -79,16 +81,20 @@ class Converter:
         decimal = self.style.decimal or "."
         forms = [form if self._fits(form, decimal, bool(locate)) else None for form in forms]
         spelled = numbers.spell_plainly(cells, forms, decimal)
-        if odd := [code for code, form in enumerate(forms) if form is None]:
-            words = pl.Series(np.isin(cells.codes, odd))
-            endless = cells.text.str.contains(r"(?i)^\s*[-+]?inf(inity)?\s*$")
-            spelled = cells.text.str.strip_chars().zip_with(words & endless, spelled)
         parsed = spelled.cast(pl.Float64, strict=False)
         if where:
             self._judge(cells, parsed.is_null().to_numpy(), "number", where)
             for form in filter(None, forms):
                 self._note_form(form, decimal)
         return numbers.exact(values.scatter(rows, parsed), text.clone().scatter(rows, spelled))
+
+    def _check_percentages(self, text: pl.Series, plain: pl.Series, locate: Locate) -> None:
+        usual = numbers.form_of(self.style.example)
+        if usual and usual.power < 0 and len(rows := (plain.abs() > 1).arg_true()):
+            raise DataError(
+                f"Column {self.name!r} has {text[rows[0]]!r} at {locate(rows[0])}, among "
+                "percentages, which is ambiguous. Write it with its % sign."
+            )
 
     def _fits(self, form: numbers.Form | None, decimal: str, remember: bool) -> bool:
         if form is None or decimal not in form.decimals:

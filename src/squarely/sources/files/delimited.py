@@ -6,6 +6,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -17,7 +18,7 @@ from squarely.sources.files import blocks, dialect, totals
 from squarely.sources.files.blocks import Block, count
 from squarely.sources.files.dialect import Dialect
 from squarely.sources.files.inputs import Input
-from squarely.sources.files.layout import SAMPLE_ROWS, Layout, Row, find_layout, tidy
+from squarely.sources.files.layout import SAMPLE_ROWS, Layout, Row, check_width, find_layout, tidy
 from squarely.sources.files.notes import Notes
 from squarely.sources.files.options import Options
 from squarely.sources.files.strays import blank_rows, is_comment, is_footnote, without_strays
@@ -25,7 +26,6 @@ from squarely.sources.files.styles import sorts_of, styles_of
 from squarely.sources.files.table import Batch, Table, Wanted, columns_of, names_of, text_frame
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?', re.IGNORECASE)
-_BYTES_PER_COLUMN = 4 << 10  # a block of a wide file is larger, since each column has its cost
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Delimited(Table):
         return self.dialect.separator != ";"
 
     def batches(self, wanted: Wanted, notes: Notes, keep: bool = True) -> Iterator[Batch]:
-        size = blocks.BLOCK_BYTES
-        size = min(max(size, len(self.headings) * _BYTES_PER_COLUMN * size >> 23), 5 * size)
+        # A block of a wide file is larger, since each column has its own cost.
+        size = blocks.BLOCK_BYTES * min(1 + len(self.headings) // 3000, 3)
         stream = self._body(blocks.blocks(self.input, self.encoding, size, keep), notes)
         for batch, found in blocks.ahead(_Parser(self, wanted).parse, stream):
             notes.update(found)
@@ -74,6 +74,8 @@ def open_delimited(source: Input, head: bytes, encoding: str | None, options: Op
     first = int(options.header or 1)
     raw = head.split(b"\n", first + SAMPLE_ROWS)[:-1]
     lines = [line.decode(errors="replace") for line in raw]
+    if b'"' not in (longest := max(raw, key=len, default=b"")):  # before any effort goes into it
+        check_width(max(map(longest.count, b",;|\t")), source.name)
     separator = options.separator
     if lines and (declared := _SEPARATOR_LINE.fullmatch(lines[0])):
         separator = separator or declared[1]
@@ -142,22 +144,25 @@ class _Parser:
         notes = Notes()
         if self.table.dialect.aligned:
             block = block._replace(data=self.table.dialect.squeeze(self._text(block)).encode())
-        return self._quickly(block) or self._patiently(block, notes), notes
+        quick = self._quickly(block) if block.data else None
+        return quick or self._patiently(block, notes), notes
 
     def _quickly(self, block: Block) -> Batch | None:
         """Read with Polars, if every row proves to have as many cells as the header."""
-        if not self.separator.isascii() or not block.data or self._has_padded_quote(block.data):
+        quoted = b'"' in block.data
+        if not self.separator.isascii() or (quoted and self._has_padded_quote(block.data)):
             return None
+        read = partial(self._read, block.data, '"' if quoted else None)
         whole = self.table.totalled or (block.last and self._may_end_oddly(block))
-        frame = self._read(block, self.everything if whole else self.typed)
+        frame = read(self.everything if whole else self.typed)
         if frame is None and not whole and self.typed != self.text:
             self.typed = self.text  # what failed once will fail again
-            frame = self._read(block, self.text)
+            frame = read(self.text)
         if frame is None:
             return None
         blank = blank_rows(frame)
         if blank.any() and not whole:
-            frame, whole = self._read(block, self.everything), True
+            frame, whole = read(self.everything), True
             if frame is None:
                 return None
             blank = blank_rows(frame)
@@ -168,18 +173,18 @@ class _Parser:
 
     def _has_padded_quote(self, data: bytes) -> bool:
         """Whether a cell starts with spaces and a quote, which Polars would keep as text."""
-        if b'"' not in data or b' "' not in data or self.table.dialect.aligned:
+        if b' "' not in data or self.table.dialect.aligned:
             return False
         starts = (re.escape(self.separator.encode()), b"\n", rb"\A")
         return any(re.search(start + b' +"', data) for start in starts)
 
-    def _read(self, block: Block, dtypes: Wanted) -> pl.DataFrame | None:
+    def _read(self, data: bytes, quote: str | None, dtypes: Wanted) -> pl.DataFrame | None:
         try:
             return pl.read_csv(
-                block.data,
+                data,
                 has_header=False,
                 separator=self.separator,
-                quote_char='"' if b'"' in block.data else None,
+                quote_char=quote,
                 schema={str(key): dtypes.get(key, pl.String) for key in range(self.width)},
                 columns=sorted(dtypes) if len(dtypes) < self.width else None,
             )

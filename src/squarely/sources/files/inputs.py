@@ -78,10 +78,9 @@ class Input(NamedTuple):
     spool: Spool | None = None
 
     @contextmanager
-    def open(self, keep: bool = True) -> Iterator["io.BufferedReader[io.RawIOBase]"]:
+    def open(self, keep: bool = True) -> Iterator["io.BufferedReader[Any]"]:
         """The bytes, from the start. Without `keep`, a stream cannot be opened again."""
         with _reading(self.name):
-            raw: io.RawIOBase
             raw = _SpoolReader(self.spool, keep) if self.spool else io.FileIO(str(self.path))
             with io.BufferedReader(raw) as stream:
                 yield stream

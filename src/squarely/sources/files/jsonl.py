@@ -12,7 +12,7 @@ from squarely.errors import DataError
 from squarely.sources.files import blocks
 from squarely.sources.files.blocks import Block
 from squarely.sources.files.inputs import Input
-from squarely.sources.files.layout import SAMPLE_ROWS, tidy
+from squarely.sources.files.layout import SAMPLE_ROWS, check_width, tidy
 from squarely.sources.files.notes import Notes
 from squarely.sources.files.options import Options
 from squarely.sources.files.styles import styles_of
@@ -60,6 +60,7 @@ def open_jsonl(source: Input, head: bytes, encoding: str | None, options: Option
     keys = tuple(dict.fromkeys(key for record in records for key in record))
     if not keys:
         raise DataError(f"{source.name} has only empty objects, so no columns. Export it again.")
+    check_width(len(keys), source.name)
     values = [[record.get(key) for record in records[:SAMPLE_ROWS]] for key in keys]
     typed = [any(isinstance(value, _Number) for value in column) for column in values]
     columns = [[_text(value) or "" for value in column] for column in values]

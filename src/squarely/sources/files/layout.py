@@ -39,6 +39,14 @@ def is_blank(cells: Sequence[str]) -> bool:
     return not "".join(cells).strip()
 
 
+def check_width(columns: int, name: str) -> None:
+    if columns > limits.MAX_FILE_COLUMNS:
+        raise LimitError(
+            f"{name} has over {limits.MAX_FILE_COLUMNS:,} columns. "
+            "Check that it is a table, with one row on each line."
+        )
+
+
 def find_layout(
     rows: Sequence[Row], header: int | None, name: str, notes: Notes, word: str = "line"
 ) -> Layout:
@@ -55,11 +63,7 @@ def find_layout(
         )
     if not rows:
         raise DataError(f"{name} is empty: it has no column names and no rows. Export it again.")
-    if max(len(row.cells) for row in rows) > limits.MAX_FILE_COLUMNS:
-        raise LimitError(
-            f"{name} has over {limits.MAX_FILE_COLUMNS:,} columns. "
-            "Check that it is a table, with one row on each line."
-        )
+    check_width(max(len(row.cells) for row in rows), name)
     top = _Top(rows)
     found = 0 if header else top.header() if header is None else None
     start = top.first_full_row() if found is None else found + 1
@@ -71,7 +75,7 @@ def find_layout(
         return Layout(("",) * top.width, start, headed=False)
     headings = rows[found].cells
     if found and rows[found - 1].line + 1 == rows[found].line and top.filled(found - 1) > 1:
-        headings = _overlay(headings, rows[found - 1].cells)
+        headings = _overlay(headings, rows[found - 1].cells[: len(headings)])
     while start < min(len(rows) - 1, found + 4) and top.is_units(start):
         if any(not tidy(_at(headings, column)) for column in top.used if column):
             notes.add("joined two rows of column names", place(rows[found : start + 1]))
@@ -136,7 +140,8 @@ class _Top:
         count = len(self.rows)
         if not self.valued:
             return max(range(min(count, 20)), key=lambda index: self._names(index))
-        runs = (i for i in range(count) if all(map(self.is_data, range(i, min(i + 3, count)))))
+        run = 2 if len(self.valued) > 1 else 3  # "Rows,15" above a table can pass for data
+        runs = (i for i in range(count) if all(map(self.is_data, range(i, min(i + run, count)))))
         data = next(runs, count)
         best, choice, paragraph = (False, False, False, -1, 0), None, 0
         for index in range(min(data + 1, count)):

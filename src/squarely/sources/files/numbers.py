@@ -10,6 +10,9 @@ import polars as pl
 
 from squarely.sources.files.shapes import LONGEST, WIDE_DIGITS, Shaped, plain
 
+INFINITY = r"(?i:[-+]?inf(inity)?)"
+NIL = r"[$€£¥￥]\s*-|-\s*[$€£¥￥]"  # how Excel's accounting format shows 0
+
 _PARTS = re.compile(
     r"(?P<before>[^09.,]*)(?P<number>(?P<digits>[09.,' ]*[09]\.?)(?P<exponent>[eED][-+]?9+)?)"
     r"(?P<after>.*)"
@@ -117,7 +120,7 @@ def plain_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
 
 
 def spell_plainly(cells: Shaped, forms: list[Form | None], decimal: str) -> pl.Series:
-    """Each cell as a programmer would write it, such as "-12.5e-2". Empty without a form."""
+    """Each cell as a programmer would write it, such as "-12.5e-2". Empty if it is no number."""
     dropped = dict.fromkeys(".,．，'’ \u00a0\u2009\u202f\u3000", "")
     points = dict.fromkeys(".．" if decimal == "." else ",，", ".")
     digits = cells.cut([form.span if form else (0, 0) for form in forms])
@@ -128,6 +131,10 @@ def spell_plainly(cells: Shaped, forms: list[Form | None], decimal: str) -> pl.S
     if any(form and form.power for form in forms):  # as an exponent, it is rounded only once
         powers = [f"e{form.power}" if form and form.power else "" for form in forms]
         digits = digits + pl.Series(powers).gather(cells.codes)
+    if None in forms:
+        text = cells.text.str.strip_chars()
+        digits = text.zip_with(text.str.contains(f"^{INFINITY}$"), digits)
+        digits = digits.set(text.str.contains(f"^({NIL})$"), "0")
     return digits
 
 

@@ -60,6 +60,13 @@ def write_beside(
     return names
 
 
+def csv_text(frame: pl.DataFrame) -> str:
+    """A small frame as CSV with a header, in which no cell is a formula."""
+    return (
+        _csv([pl.Series([name]) for name in frame.columns]) + _csv(frame.get_columns())
+    ).decode()
+
+
 def _refuse_inputs(source: FileSource, out: PathName | None) -> None:
     target = _status(sys.stdout if out is None else Path(out).expanduser())
     if target is None or not stat.S_ISREG(target.st_mode):

@@ -13,7 +13,7 @@ from squarely.sources.files.layout import tidy
 from squarely.sources.files.notes import Notes
 from squarely.sources.files.table import Batch, Table, Wanted
 
-BATCH_CELLS = 3_000_000
+BATCH_CELLS = 1_500_000
 
 
 @dataclass(frozen=True)

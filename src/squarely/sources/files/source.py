@@ -167,13 +167,15 @@ class FileSource(Source):
     def _lead(self, name: str) -> tuple[Style, str]:
         """The style of a column where it first has values, and the title of that file."""
         if name not in self._leads:
-            styles = (
-                (style, table.title)
-                for table in map(self.table, range(len(self._inputs)))
-                for style in self._styles(table, name)
-                if style.kind
-            )
-            self._leads[name] = next(styles, (Style(None), ""))
+            tables = map(self.table, range(len(self._inputs)))
+            worded = False
+            for style, title in ((s, t.title) for t in tables for s in self._styles(t, name)):
+                if style.kind:
+                    self._leads[name] = style, title
+                    break
+                worded |= style.mixed
+            else:  # with no values anywhere, "None" is a level after all
+                self._leads[name] = Style("label" if worded else None), title
         return self._leads[name]
 
     def _styles(self, table: Table, name: str) -> Iterator[Style]:

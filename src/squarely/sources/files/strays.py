@@ -32,13 +32,13 @@ def blank_rows(frame: pl.DataFrame) -> NDArray[np.bool_]:
     if any(column.dtype != pl.String and not column.has_nulls() for column in columns):
         return ~blank
     for column in columns:
-        blank &= is_empty(column)
+        blank &= _is_empty(column)
         if not blank.any():
             break
     return blank
 
 
-def is_empty(column: pl.Series) -> NDArray[np.bool_]:
+def _is_empty(column: pl.Series) -> NDArray[np.bool_]:
     if column.dtype != pl.String:
         return column.is_null().to_numpy()
     return ~column.str.contains(r"\S").fill_null(False).to_numpy()

@@ -20,7 +20,7 @@ _NO_VALUE = re.compile(
     r"[-—―.?…]+|/|无|暂无|缺失|未知|空",
     re.IGNORECASE,
 )
-_INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
+_DIGITLESS = re.compile(f"{numbers.INFINITY}|{numbers.NIL}")
 _WHOLE = re.compile(r"[-+]?[09]{1,19}|")
 _FLOAT = re.compile(r" *[-+]?[09]*\.?[09]+([eE][-+]?9+)?|")
 _PADDED = re.compile(r" *09+ *")
@@ -39,7 +39,7 @@ class Style(NamedTuple):
     unit: str = ""  # that every number must have
     dtype: type[pl.DataType] = pl.String  # as which Polars may be able to read it unaided
     levels: Literal["text", "number", "boolean"] = "text"  # when it is read as labels
-    mixed: bool = False  # it has both words and values
+    mixed: bool = False  # it has both words and values, or only marks that may be words
     na_is_level: bool = False  # as among the country codes FR, NA and ZA
 
 
@@ -55,7 +55,7 @@ def _sort_of(shape: str) -> Sort:
         return "blank"
     if _NO_VALUE.fullmatch(text):
         return "missing"
-    if ((form := numbers.form_of(shape)) and form.known) or _INFINITY.fullmatch(text):
+    if ((form := numbers.form_of(shape)) and form.known) or _DIGITLESS.fullmatch(text):
         return "number"
     return "time" if times.form_of(shape) else "word"
 
@@ -81,12 +81,13 @@ def style_of(cells: Sequence[str], decimal: str | None, usual_point: bool) -> St
             sort = sorts[shape] = "number"
         tally[sort] += shapes[shape]
     values, words = tally["number"] + tally["time"], tally["word"]
-    if not values and not words and "None" not in cells:
-        return Style(None, decimal=decimal)
+    if not values and not words:
+        marks = [shape for shape in shapes if sorts[shape] == "missing"]
+        return Style(None, decimal=decimal, mixed=not all(map(_NO_LABEL.fullmatch, marks)))
     if words > values > 0:  # "<0.5" may be most of the cells, but it is one word among many values
         distinct = Counter(sorts[shape] for shape in shapes_of(list(set(cells))))
         words = 0 if distinct["number"] + distinct["time"] > distinct["word"] else words
-    if words > values or not values:
+    if words > values:
         labels = {cell.strip() for cell in cells} - {"NA"}
         labels = {label for label in labels if not _NO_LABEL.fullmatch(label)}
         return Style(

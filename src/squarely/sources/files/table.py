@@ -127,6 +127,8 @@ def names_of(
         counting = style.kind == "label" or style.dtype == pl.Int64
         if layout.headed and count == 1 and counting and len(set(cells)) == len(cells):
             notes.add("took the unnamed first column for row names")  # as R and pandas write
+        elif layout.headed and 2 * cells.count("") > len(cells):
+            notes.add("skipped remarks in a column that has no name")
         elif (name := f"column{position + 1}") not in taken:
             names[position] = name
     return tuple(names)

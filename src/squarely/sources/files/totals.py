@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from squarely.errors import DataError
 from squarely.sources.files.notes import Notes
-from squarely.sources.files.strays import is_empty
 from squarely.sources.files.styles import Style
 from squarely.sources.files.table import Batch, Table
 
@@ -17,9 +18,19 @@ _TOTAL = (
     r"(?i)^\W*((.* )?(sub-?)?total(s|e|es)?(\W.*)?|sum(me|ma)?( of .*)?|(ins)?gesamt\w*|all|"
     r"overall|.*([合总總小共累]\s*[计計]|汇总|总和|总数|总额).*|全部|全国)\W*$"
 )
-_MEAN = r"(?i)^\W*(average|mean|avg|mittelwert|平均[值数]?|均值)\W*$"
+_STATISTICS: dict[str, Callable[[NDArray[np.float64]], Any]] = {
+    r"average|mean|avg|mittelwert|平均[值数]?|均值": np.mean,
+    r"median|中位数": np.median,
+    r"min(imum)?|最[小低]值?": np.min,
+    r"max(imum)?|最[大高]值?": np.max,
+    r"s\.?d|std|st(d|andard)?\.? ?dev(iation)?|标准[偏]?差": partial(np.std, ddof=1),
+    r"var(iance)?|方差": partial(np.var, ddof=1),
+    r"count|计数": len,
+}
+_STATISTIC = rf"(?i)^\W*({'|'.join(_STATISTICS)})\W*$"
+_FOOTER_ROWS = len(_STATISTICS) + 1
 _TOTAL_LABEL = re.compile(_TOTAL)
-_STEMS = ("total", "sum", "gesamt", "all", "average", "mean", "avg", "mittelwert", *"计計总全均")
+_STEMS = ("total", "sum", "gesamt", "all", *"计計总全")
 _TOLERANCE = 0.005  # cells are often rounded after they were added up
 
 
@@ -35,8 +46,14 @@ def has_label(columns: Sequence[Sequence[str]], styles: Sequence[Style]) -> bool
 
 
 def may_have_label(data: bytes) -> bool:
+    """Whether whole rows of CSV may have a total, or end with a statistic."""
     lowered = data.lower()
-    return any(stem.encode() in lowered for stem in _STEMS)
+    ending = lowered[-(1 << 16) :].rstrip().rpartition(b"\n")[2].decode(errors="replace")
+    return any(stem.encode() in lowered for stem in _STEMS) or any(
+        re.match(_STATISTIC, cell)
+        for cell in re.split(r"[,;|\t ]", ending)
+        if not cell[:1].isdigit()
+    )
 
 
 class Totals:
@@ -51,6 +68,7 @@ class Totals:
         self.marked = dict(self.sums)  # the sums as they stood at the latest subtotal
         self.rows = self.marked_rows = 0
         self._added = False
+        self._top: tuple[dict[int, float], str] | None = None  # a first row that may be a total
 
     def without(self, batch: Batch) -> Batch:
         """The batch without its totals."""
@@ -58,21 +76,22 @@ class Totals:
         if not batch.whole or not self.sums or not len(batch.lines):
             return batch
         labelled = self._labelled(batch.frame, _TOTAL)
-        means = self._means(batch)
-        unlabelled = self._has_blank_label(batch, means) and not labelled[-1]
-        if not (labelled.any() or means.any() or unlabelled):
+        if batch.last:
+            batch, labelled = self._without_statistics(batch, labelled)
+        suspects = labelled.copy()
+        suspects[-1] |= batch.last and self._has_blank_label(batch)
+        if not suspects.any():
             return batch
-        values = np.column_stack([self.numbers(key, batch.frame[str(key)]) for key in self.sums])
-        suspects = labelled | means
-        suspects[-1] |= unlabelled
+        values = self._values(batch)
         with np.errstate(all="ignore"):
-            found = self._check(values, suspects, labelled, means)
+            found = self._check(values, suspects, labelled)
             self.sums = self._by_position(self._array(self.sums) + np.nansum(values[~found], 0))
         self._added = True
         places = self.table.places(batch)
-        for rows, what in ((found & ~means, "totals"), (found & means, "averages")):
-            if rows.any():
-                self.notes.add(f"left out a row of {what}", *places.of(rows))
+        if labelled[0] and not (found[0] or self.rows or batch.last):
+            self._top = self._by_position(values[0]), places(0)
+        if found.any():
+            self.notes.add("left out a row of totals", *places.of(found))
         if batch.last and labelled[-1] and not found[-1] and labelled.sum() == 1:
             self.notes.add("kept a row that is called a total but is not the sum", places(-1))
         return batch.keep(~found)
@@ -84,20 +103,27 @@ class Totals:
             known = {key: columns[key] for key in self.sums if key in columns}
             self.sums = {key: self.sums[key] + _sum(values) for key, values in known.items()}
         read = [key for key in self.sums if key in columns]
-        if batch.last and len(batch.lines) and self.rows > 4 and len(read) > 1:
-            last = np.array([columns[key][-1] for key in read], np.float64)
-            with np.errstate(all="ignore"):
-                doubled = _agree(2 * last, np.array([self.sums[key] for key in read])).all()
-            if doubled:
-                place = self.table.places(batch)(-1)
-                self.notes.add("kept a row that equals the sums but has no total's label", place)
+        if batch.last and self._top and 2 * self._halves(self._top[0]) > len(self.sums):
+            raise DataError(
+                f"The row at {self._top[1]} holds the totals of the rows below, which in so large "
+                "a file shows only at the end. Remove that row."
+            )
+        last = {key: columns[key][-1] for key in read} if batch.last and len(batch.lines) else {}
+        if self.rows > 4 and len(last) > 1 and self._halves(last) == len(last):
+            place = self.table.places(batch)(-1)
+            self.notes.add("kept a row that equals the sums but has no total's label", place)
+
+    def _halves(self, row: Mapping[int, float]) -> int:
+        """In how many columns a counted row is half of the sum, as a row of totals would be."""
+        pairs = [(2 * float(row[key]), total) for key, total in self.sums.items() if key in row]
+        with np.errstate(all="ignore"):
+            return int(_agree(*np.reshape(pairs, (-1, 2)).T).sum())
 
     def _check(
         self,
         values: NDArray[np.float64],
         suspects: NDArray[np.bool_],
         labelled: NDArray[np.bool_],
-        means: NDArray[np.bool_],
     ) -> NDArray[np.bool_]:
         """Which suspects hold the sums of their section, or of the whole table."""
         rows = np.flatnonzero(suspects)
@@ -132,8 +158,6 @@ class Totals:
         found |= certain | (outermost & telling & labelled[rows])
         if 2 * found.sum() <= labelled.sum():  # then "Total" is a level like any other
             found = certain
-        averages = 2 * _agree(cells, running[-1, 0] / running[-1, 2]).sum(1) > filled
-        found = np.where(means[rows], averages & several, found)
         if found.any():
             self.marked = self._by_position(running[:-1][found][-1, 0])
             self.marked_rows = int(seen[:-1][found][-1])
@@ -148,22 +172,48 @@ class Totals:
         found = frame.select(pl.any_horizontal(pl.col(keys).str.contains(pattern))).to_series()
         return found.fill_null(False).to_numpy(writable=True)
 
-    def _means(self, batch: Batch) -> NDArray[np.bool_]:
-        """A lone "Average" near the end. Elsewhere it is a level, between "Poor" and "Good"."""
-        if batch.last:
-            means = self._labelled(batch.frame, _MEAN)
-            if means.sum() == means[-3:].sum() == 1:
-                return means
-        return np.zeros(len(batch.lines), np.bool_)
+    def _without_statistics(
+        self, batch: Batch, totals: NDArray[np.bool_]
+    ) -> tuple[Batch, NDArray[np.bool_]]:
+        """Drop the rows such as "Average" and "Max" that end a table, if their values are right."""
+        named = self._labelled(batch.frame, _STATISTIC)
+        footer = np.logical_and.accumulate((named | totals)[::-1])[::-1]
+        # Among the data, "Average" is a level, between "Poor" and "Good".
+        if (
+            not named.any()
+            or (named & ~footer).any()
+            or footer.all()
+            or footer.sum() > _FOOTER_ROWS
+        ):
+            return batch, totals
+        values, found = self._values(batch), np.zeros(len(named), np.bool_)
+        columns = [column[np.isfinite(column)] for column in values[~(named | totals)].T]
+        for pattern, function in _STATISTICS.items():
+            for row in np.flatnonzero(self._labelled(batch.frame, rf"(?i)^\W*({pattern})\W*$")):
+                with np.errstate(all="ignore"):
+                    expected = np.array([function(c) if len(c) > 1 else np.nan for c in columns])
+                    if self.rows and function is np.mean:
+                        sums = self._array(self.sums) + [column.sum() for column in columns]
+                        expected = sums / (self.rows + np.array([len(c) for c in columns]))
+                    cells = values[row]
+                    exact = function in (np.min, np.max)
+                    agree = (cells == expected) | (_agree(cells, expected) & (not exact))
+                found[row] = 2 * agree.sum() > np.isfinite(cells).sum()
+        if found.any():
+            self.notes.add("left out a row of statistics", *self.table.places(batch).of(found))
+        return batch.keep(~found), totals[~found]
 
-    def _has_blank_label(self, batch: Batch, means: NDArray[np.bool_]) -> bool:
-        if not batch.last or means[-1]:
-            return False
+    def _has_blank_label(self, batch: Batch) -> bool:
+        """Whether the last row lacks a label. Where all is numbers, an id or a year is one."""
         styles, last = self.table.styles, batch.frame.row(-1)
-        return any(
-            style.kind and not (cell or "").strip() and not is_empty(batch.frame[str(key)]).all()
-            for key, (style, cell) in enumerate(zip(styles, last, strict=True))
-        )
+        keys = [key for key, style in enumerate(styles) if style.kind in ("label", "time")]
+        if not keys:
+            keys = [key for key, style in enumerate(styles) if style.kind]
+            keys = keys if self.rows + len(batch.lines) > 5 else keys[:1]
+        return any(not (last[key] or "").strip() for key in keys)
+
+    def _values(self, batch: Batch) -> NDArray[np.float64]:
+        return np.column_stack([self.numbers(key, batch.frame[str(key)]) for key in self.sums])
 
     def _array(self, sums: Mapping[int, float]) -> NDArray[np.float64]:
         return np.array([sums[key] for key in self.sums])
@@ -179,5 +229,5 @@ def _sum(values: NDArray[Any]) -> float:
 
 
 def _agree(cells: NDArray[np.float64], sums: NDArray[np.float64]) -> NDArray[np.bool_]:
-    close: NDArray[np.bool_] = np.abs(cells - sums) <= _TOLERANCE * np.abs(sums)
-    return close & (cells != 0) & np.isfinite(sums)
+    close = np.isclose(cells, sums, rtol=_TOLERANCE, atol=0)
+    return np.asarray(close & (cells != 0) & np.isfinite(sums))
