@@ -1,7 +1,6 @@
 """Messages in the reader's language. The English is the key to `messages/<language>/*.toml`."""
 
-import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -16,7 +15,36 @@ current: ContextVar[str] = ContextVar("language", default="en")
 
 def tr(english: str, /, **values: object) -> str:
     """The message in the current language, with `values` in its braces."""
-    return catalogue(current.get()).get(english, english).format(**values)
+    spelled = {name: said(v) if isinstance(v, Message) else v for name, v in values.items()}
+    return catalogue(current.get()).get(english, english).format(**spelled)
+
+
+class Message(str):
+    """English text that remembers how it was made, so that a view can say it in any language."""
+
+    english: str
+    values: dict[str, object]
+
+
+def later(english: str, /, **values: object) -> Message:
+    """As `tr`, for a result to hold before its reader's language is known."""
+    message = Message(english.format(**values))
+    message.english, message.values = english, values
+    return message
+
+
+def said(text: str) -> str:
+    """A `Message` in the current language. Any other text may be a user's, and stays as it is."""
+    return tr(text.english, **text.values) if isinstance(text, Message) else text
+
+
+def listed(items: Iterable[object]) -> str:
+    return ("、" if current.get() == "zh" else ", ").join(map(str, items))
+
+
+def sentences(*parts: str) -> str:
+    """Those that are not empty, one after another."""
+    return ("" if current.get() == "zh" else " ").join(said(part) for part in parts if part)
 
 
 @contextmanager
@@ -32,5 +60,9 @@ def speaking(language: str) -> Iterator[None]:
 
 @cache
 def catalogue(language: str) -> dict[str, str]:
+    if language == "en":
+        return {}
+    import tomllib
+
     files = sorted(Path(__file__).with_name("messages").glob(f"{language}/*.toml"))
     return {k: v for file in files for k, v in tomllib.loads(file.read_text("utf-8")).items()}

@@ -11,20 +11,27 @@ def view(name: str) -> Any:
 
 
 class Text(str):
-    """Text that a prompt or a notebook shows as it is, and not in quotes."""
+    """A document as a terminal shows it. A prompt prints it bare, and a notebook as tables."""
 
-    __slots__ = ()
+    blocks: Any
 
     def __repr__(self) -> str:
         return str(self)
+
+    def _repr_html_(self) -> str:
+        return str(view("notebook").page(self.blocks))
 
 
 class Summarised:
     """A result that can say what it is."""
 
-    def summary(self, lang: str = "en") -> Text:
+    __slots__ = ()
+
+    def summary(self, lang: str = "en", **options: Any) -> Text:
         """In words and figures, in English or with lang="zh" in Chinese. `print` shows the same."""
-        return Text(view("dispatch").show("summary", self, lang=lang))
+        blocks = view("dispatch").show("summary", self, lang=lang, **options)
+        text: Text = view("blocks").as_text(blocks)
+        return text
 
     def __repr__(self) -> str:
         return str(self.summary())

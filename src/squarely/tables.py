@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squarely.atomic import replacing
-from squarely.showing import view
+from squarely.language import sentences
+from squarely.showing import Summarised, view
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-class Table:
+class Table(Summarised):
     """Named columns that never change. The first names the rows; NaN is an undefined number.
 
     `table["p"]` and `table.p` are a column. Any other index, and `np.asarray(table)`, take the
@@ -25,11 +26,13 @@ class Table:
     ([1.5, -2.0], {'term': 'b', 'coef': -2.0})
     """
 
-    __slots__ = ("_columns", "_note")
+    __slots__ = ("_columns", "_notes")
 
-    def __init__(self, columns: Mapping[str, Sequence[Any] | NDArray[Any]], note: str = "") -> None:
+    def __init__(
+        self, columns: Mapping[str, Sequence[Any] | NDArray[Any]], note: str | Sequence[str] = ""
+    ) -> None:
         self._columns = {name: _frozen(values) for name, values in columns.items()}
-        self._note = note
+        self._notes = (note,) if isinstance(note, str) else tuple(note)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -38,7 +41,7 @@ class Table:
     @property
     def note(self) -> str:
         """What a reader should know of the figures."""
-        return self._note
+        return sentences(*self._notes)
 
     def row(self, name: object) -> dict[str, Any]:
         """The row with this name in the first column."""
@@ -48,7 +51,7 @@ class Table:
         raise KeyError(name)
 
     def to_dict(self) -> dict[str, list[Any]]:
-        return {name: values.tolist() for name, values in self._columns.items()}
+        return {str(name): values.tolist() for name, values in self._columns.items()}
 
     def to_frame(self) -> "pl.DataFrame":
         """As a Polars frame."""
@@ -71,8 +74,8 @@ class Table:
                 stream.write(text.encode("utf-8-sig"))  # the mark tells Excel that it is UTF-8
         return text
 
-    def to_markdown(self) -> str:
-        return str(view("tables").markdown(self))
+    def to_markdown(self, lang: str = "en") -> str:
+        return str(view("tables").markdown(self, lang))
 
     def __getitem__(self, key: Any) -> Any:
         return self._columns[key] if isinstance(key, str) else np.asarray(self)[key]
@@ -91,9 +94,6 @@ class Table:
 
     def __len__(self) -> int:
         return len(next(iter(self._columns.values())))
-
-    def __repr__(self) -> str:
-        return str(view("tables").text(self))
 
 
 def _frozen(values: Sequence[Any] | NDArray[Any]) -> NDArray[Any]:

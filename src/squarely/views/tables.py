@@ -1,61 +1,68 @@
-"""Tables as aligned text and as Markdown."""
+"""A `Table` as a block of a document, and as Markdown."""
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rich.cells import cell_len, chop_cells
-
+from squarely.language import later, said, sentences, speaking, tr
 from squarely.tables import Table
-from squarely.views.text import WIDTH, number, p_value, pad, paragraph, safe
+from squarely.views.blocks import Grid
+from squarely.views.text import number, p_value, safe
 
 _SHOWN = 200  # rows, past which only the first and last few are
 
+# In English a heading is the name to index by. A column may also be named with `later`.
+_HEADINGS: dict[str, str] = {
+    name: name
+    for name in (
+        *(later("term"), later("coef"), later("std_err"), later("lower"), later("upper")),
+        *(later("df"), later("sum_sq"), later("mean_sq"), later("vif"), later("adjusted")),
+        *(later("row"), later("fit"), later("extrapolated")),
+    )
+}
+_TERMS: dict[str, str] = {name: name for name in (later("Intercept"), later("Residuals"))}
 
-def text(table: Table) -> str:
-    rows = range(len(table)) if len(table) <= _SHOWN else [*range(10), *range(-5, 0)]
-    columns = {name: [cell(name, v) for v in table[name][rows].tolist()] for name in table.columns}
-    note = table.note
-    if len(rows) < len(table):
-        columns = {name: [*cells[:10], "…", *cells[10:]] for name, cells in columns.items()}
-        note = f"{len(table):,} rows; to_csv and to_frame give them all. {note}".strip()
-    return "\n".join(aligned(columns) + (["", *paragraph(note)] if note else []))
+
+def grid(table: Table) -> Grid:
+    """With headings, figures and the note as a reader should see them; shortened if it is long."""
+    if len(table) <= _SHOWN:
+        rows, note = _rows(table, range(len(table))), table.note
+    else:
+        rows = [*_rows(table, range(10)), ["…"] * len(table.columns), *_rows(table, range(-5, 0))]
+        shortened = tr("{rows:,} rows; to_csv and to_frame give them all.", rows=len(table))
+        note = sentences(shortened, table.note)
+    left = [
+        at
+        for at, name in enumerate(table.columns)
+        if any(isinstance(each, str) for each in table[name][:_SHOWN].tolist())
+    ]
+    return Grid(_headings(table), rows, note, left)
 
 
-def markdown(table: Table) -> str:
-    def line(cells: Sequence[str]) -> str:
+def markdown(table: Table, lang: str) -> str:
+    def line(cells: Iterable[str]) -> str:
         escaped = (re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", safe(each)) for each in cells)
         return f"| {' | '.join(escaped)} |"
 
     rule = "|" + "|".join([":--", *["--:"] * (len(table.columns) - 1)]) + "|"
-    rows = (line([cell(name, value) for name, value in row.items()]) for row in table)
-    return "\n".join([line(table.columns), rule, *rows])
+    with speaking(lang):
+        rows = map(line, _rows(table, range(len(table))))
+        return "\n".join([line(_headings(table)), rule, *rows])
 
 
 def cell(column: str, value: Any) -> str:
     if isinstance(value, float):
         return p_value(value) if column == "p" and not math.isnan(value) else number(value)
+    if isinstance(value, str):
+        return said(_TERMS.get(value, value) if column == "term" else value)
     return "" if value is None else str(value)
 
 
-def aligned(columns: Mapping[str, Sequence[str]]) -> list[str]:
-    """The first column on the left and the rest on the right, in blocks that fit the width."""
-    names, *rest = ([safe(each) for each in (name, *cells)] for name, cells in columns.items())
-    widths = [2 + max(map(cell_len, column)) for column in rest]
-    room = min(max(map(cell_len, names)), max(WIDTH - sum(widths), 24))
-    blocks: list[list[int]] = [[]]
-    for at, width in enumerate(widths):
-        if blocks[-1] and room + sum(widths[k] for k in blocks[-1]) + width > WIDTH:
-            blocks.append([])
-        blocks[-1].append(at)
-    lines = []
-    for block in blocks:
-        for row, name in enumerate(names):
-            figures = "".join(pad(rest[k][row], widths[k], right=True) for k in block)
-            if cell_len(name) > room:  # a long name has lines to itself
-                lines += chop_cells(name, WIDTH)
-                name = ""
-            lines.append((pad(name, room) + figures).rstrip())
-        lines.append("")
-    return lines[:-1]
+def _headings(table: Table) -> list[str]:
+    return [said(_HEADINGS.get(name, name)) for name in table.columns]
+
+
+def _rows(table: Table, rows: range) -> list[Sequence[str]]:
+    columns = ([cell(name, v) for v in table[name][rows].tolist()] for name in table.columns)
+    return list(zip(*columns, strict=True))

@@ -1,13 +1,20 @@
 """Numbers and users' text, as a terminal should show them."""
 
 import math
+import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Sequence
+from itertools import zip_longest
 
 from rich.cells import cell_len, chop_cells
 
 WIDTH = 80
 UNDEFINED = "NaN"
+
+_NAMES = 24  # cells that a table's first column may always have
+_WIDE = r"[^\x00-\u2e7f]"
+_CLOSING, _OPENING = "，。、；：？！）》」”’%)\\],.;:…", "（《「“‘(\\["
+_BREAK = re.compile(rf"(?<= )(?! )|(?:(?<={_WIDE})|(?={_WIDE}))(?<![{_OPENING}])(?![ {_CLOSING}])")
 
 _OBEYED = {"Cc", "Cs", "Zl", "Zp"}
 _DIRECTIONS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
@@ -36,10 +43,6 @@ def p_value(p: float) -> str:
     return "<1e-300" if p < 1e-300 else number(p, 3 if p >= 0.001 else 2)
 
 
-def count(n: int, noun: str, plural: str = "") -> str:
-    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
-
-
 def pad(text: str, width: int, right: bool = False) -> str:
     """Fill to a width in terminal cells, of which a Chinese character takes two."""
     space = " " * (width - cell_len(text))
@@ -48,15 +51,47 @@ def pad(text: str, width: int, right: bool = False) -> str:
 
 def fill(words: Iterable[str], indent: str = "", width: int = WIDTH) -> list[str]:
     """Lines that break between words, and within one only if it is longer than a line."""
-    lines: list[str] = []
-    for word in words:
-        for piece in chop_cells(word, width - cell_len(indent)):
-            if lines and cell_len(f"{lines[-1]} {piece}") <= width:
-                lines[-1] += f" {piece}"
-            else:
-                lines.append(indent + piece if lines else piece)
-    return lines
+    return _lines((f"{word} " for word in words), indent, width)
 
 
-def paragraph(text: str, indent: str = "") -> list[str]:
-    return fill(safe(text).split(" "), indent)
+def paragraph(text: str, indent: str = "", width: int = WIDTH) -> list[str]:
+    """Lines that break at spaces, and between Chinese characters where punctuation allows."""
+    return _lines(_BREAK.split(safe(text)), indent, width)
+
+
+def aligned(columns: Iterable[Sequence[str]], left: Container[int] = ()) -> list[str]:
+    """Columns side by side, in as many blocks as the width needs, each led by the first column.
+
+    The rest are flush right, but for those in `left`. A cell that is too long takes more lines.
+    """
+    names, *rest = ([safe(each) for each in column] for column in columns)
+    widths = [min(max(map(cell_len, column)), WIDTH - _NAMES - 2) for column in rest]
+    room = min(max(map(cell_len, names)), max(WIDTH - sum(widths) - 2 * len(rest), _NAMES))
+    blocks: list[list[int]] = [[]]
+    for at in range(len(rest)):
+        if room + sum(widths[k] + 2 for k in (*blocks[-1], at)) > WIDTH:
+            blocks.append([])
+        blocks[-1].append(at)
+    lines = []
+    for block in blocks:
+        for row, name in enumerate(names):
+            if cell_len(name) > room:  # a long name has lines to itself
+                lines += chop_cells(name, WIDTH)
+                name = ""
+            cells = [[name], *(paragraph(rest[k][row], width=widths[k]) for k in block)]
+            for first, *others in zip_longest(*cells, fillvalue=""):
+                pairs = zip(block, others, strict=True)
+                figures = [pad(each, widths[k], right=k + 1 not in left) for k, each in pairs]
+                lines.append("  ".join([pad(first, room), *figures]).rstrip())
+        lines.append("")
+    return lines[:-1]
+
+
+def _lines(pieces: Iterable[str], indent: str, width: int) -> list[str]:
+    lines, room = [""], max(2, width - cell_len(indent))
+    for whole in pieces:
+        for piece in chop_cells(whole, room) if cell_len(whole.rstrip()) > room else [whole]:
+            if lines[-1].strip() and cell_len(lines[-1] + piece.rstrip()) > width:
+                lines.append(indent)
+            lines[-1] += piece
+    return [line.rstrip() for line in lines]

@@ -3,72 +3,149 @@
 import math
 
 from squarely.formula import Name
+from squarely.language import listed, sentences, tr
 from squarely.linear.estimate import Estimate
+from squarely.linear.intervals import Interval
 from squarely.linear.model import LinearModel
 from squarely.linear.result import Fit
 from squarely.scores import Scores
-from squarely.views.dispatch import summary
-from squarely.views.tables import aligned
-from squarely.views.text import count, fill, number, p_value, paragraph, safe
+from squarely.views.blocks import Block, Equation, Figures, Grid, Heading, Notes, Paragraph
+from squarely.views.dispatch import show, summary
+from squarely.views.tables import cell, grid
+from squarely.views.text import number, p_value
 
 _TERMS = 12  # of an equation, past which the table says it better
 
 
 @summary.register
-def fit(result: Fit, scores: Scores | None = None, reading: bool = True) -> str:
+def fit(result: Fit, scores: Scores | None = None, reading: bool = True) -> list[Block]:
     """`scores` adds MAE, which needs the rows. `reading` adds what was assumed of the data."""
-    notes = [*remarks(result), *([read_note(result.notes)] if reading and result.notes else [])]
-    parts = [
+    formula, mae = result.design.formula, scores.mae if scores else None
+    read = [read_note(result.notes)] if reading and result.notes else []
+    blocks: list[Block] = [
         equation(result),
         coefficients(result),
-        _score_lines(
-            str(result.design.formula.target),
-            result.r2,
-            result.rmse,
-            scores.mae if scores else None,
-            result.mse,
-            centred=result.design.formula.intercept,
+        score_figures(
+            str(formula.target), result.r2, result.rmse, mae, result.mse, formula.intercept
         ),
-        [line for note in [*_inference(result), *notes] for line in paragraph(note)],
+        Notes([*inference(result), *remarks(result), *read]),
     ]
-    return "\n\n".join("\n".join(part) for part in parts)
+    if result.degrees is not None:
+        blocks += [Heading(tr("Choosing the degree")), grid(result.degrees)]
+    if result.validation is not None:
+        blocks += show("summary", result.validation)
+    return blocks
 
 
 @summary.register
-def scores(found: Scores) -> str:
-    lines = _score_lines(found.target, found.r2, found.rmse, found.mae, found.mse)
-    rows = count(found.n, "row") + ", weighted" * found.weighted
-    left = f"; {found.dropped:,} left out" * bool(found.dropped)
-    return "\n".join([*lines, "", f"Scored on {rows}{left}."])
+def scores(found: Scores) -> list[Block]:
+    rows = row_count(found.n)
+    notes = (
+        tr("Scored on {rows}, weighted.", rows=rows)
+        if found.weighted
+        else tr("Scored on {rows}.", rows=rows),
+        tr("Left out: {rows}.", rows=row_count(found.dropped)) if found.dropped else "",
+    )
+    figures = score_figures(found.target, found.r2, found.rmse, found.mae, found.mse)
+    return [figures, Paragraph(sentences(*notes))]
 
 
-def equation(model: LinearModel) -> list[str]:
-    digits, words = model.digits, [f"{safe(model.design.formula.target)} ="]
+@summary.register
+def interval(found: Interval) -> list[Block]:
+    return [grid(found.table())]
+
+
+def equation(model: LinearModel, digits: int | None = None) -> Equation:
+    digits, pieces = digits or model.digits, [f"{model.design.formula.target} ="]
     shown = [
         (t, c) for t, c in zip(model.terms, model.coef.tolist(), strict=True) if not math.isnan(c)
     ]
     for at, (term, coef) in enumerate(shown[:_TERMS]):
         sign = ("- " if coef < 0 else "+ ") if at else "-" * (coef < 0)
         constant = not at and model.design.formula.intercept
-        words.append(f"{sign}{number(abs(coef), digits)}{'' if constant else f' × {safe(term)}'}")
+        pieces.append(f"{sign}{number(abs(coef), digits)}{'' if constant else f' × {term}'}")
     if len(shown) > _TERMS:
-        words.append(f"+ … ({count(len(shown) - _TERMS, 'more term')})")
-    return fill(words if shown else [*words, "0"], "    ")
+        pieces.append(tr("+ … ({count:,} more)", count=len(shown) - _TERMS))
+    return Equation(pieces if shown else [*pieces, "0"])
 
 
-def coefficients(result: Fit) -> list[str]:
+def coefficients(result: Fit) -> Grid:
     table = result.table()
-    return aligned(
+    return Grid.of(
         {
-            "term": result.terms,
-            "estimate": [number(each) for each in result.coef],
-            "std. error": [number(each, 4) for each in result.std_err],
+            tr("term"): [cell("term", each) for each in result.terms],
+            tr("estimate"): [number(each) for each in result.coef],
+            tr("std. error"): [number(each, 4) for each in result.std_err],
             "t": [number(each, 3) for each in result.t],
             "p": [p_value(each) for each in result.p],
-            "95% from": [number(each, 5) for each in table["lower"]],
-            "to": [number(each, 5) for each in table["upper"]],
+            tr("95% from"): [number(each, 5) for each in table["lower"]],
+            tr("to"): [number(each, 5) for each in table["upper"]],
         }
     )
+
+
+def score_figures(
+    target: str, r2: float, rmse: float, mae: float | None, mse: float, centred: bool = True
+) -> Figures:
+    return Figures(
+        [
+            ("R²", r2_figure(r2), r2_meaning(target, r2, centred)),
+            ("RMSE", number(rmse), tr("a typical miss, in the units of {target}", target=target)),
+            *([("MAE", number(mae), tr("the average miss"))] if mae is not None else []),
+            ("MSE", number(mse), tr("the average squared miss")),
+        ]
+    )
+
+
+def r2_figure(r2: float) -> str:
+    """With enough digits that a fit which is not perfect never reads as 1."""
+    nines = -math.floor(math.log10(1 - r2)) if 0 < r2 < 1 else 0
+    return number(r2, max(6, nines + 1))
+
+
+def r2_meaning(target: str, r2: float, centred: bool = True) -> str:
+    if math.isnan(r2):
+        return tr("undefined, since {target} does not vary", target=target)
+    if not centred:
+        return tr("uncentred, as there is no intercept: not comparable with the usual R²")
+    if r2 < 0:
+        return tr("worse than always guessing the mean")
+    if 0.999 < r2 < 1:
+        return tr("the model explains over 99.9% of the variation in {target}", target=target)
+    return tr(
+        "the model explains {share:.1%} of the variation in {target}", share=r2, target=target
+    )
+
+
+def inference(result: Estimate) -> list[str]:
+    """The rows, sigma, the F test, and the kind of standard errors."""
+    sigma, df = number(result.sigma), result.df_resid
+    found = [
+        sentences(
+            tr("{rows}.", rows=row_count(result.n)),
+            tr("Sigma {sigma} on 1 degree of freedom.", sigma=sigma)
+            if df == 1
+            else tr("Sigma {sigma} on {df:,} degrees of freedom.", sigma=sigma, df=df),
+            tr("Adjusted R² {value}.", value=number(result.adj_r2)),
+        )
+    ]
+    if result.df_model and df:
+        test, p = (
+            f"F({result.df_model}, {result.df_test}) = {number(result.f)}",
+            p_value(result.f_p),
+        )
+        p = f"< {p[1:]}" if p.startswith("<") else f"= {p}"
+        found.append(tr("All terms together: {test}, p {p}.", test=test, p=p))
+    found.append(_errors_note(result))
+    if result.sandwich and result.sandwich.blind is not None:
+        found.append(
+            tr("{kind} errors are undefined for what rests on a row of leverage 1.", kind=result.se)
+        )
+    if not df:
+        found.append(tr("There are no rows to spare, so errors and tests are undefined."))
+    if result.aliased:
+        found.append(tr("Aliased, so left out: {terms}.", terms=some(result.aliased)))
+    return found
 
 
 def remarks(model: LinearModel) -> list[str]:
@@ -76,92 +153,63 @@ def remarks(model: LinearModel) -> list[str]:
     design, found = model.design, []
     if model.dropped:
         found.append(dropped_note(model))
-    if design.weights is not None:
-        found.append(
-            f"The fit and its scores are weighted{f' by {design.weights}' * bool(design.weights)}."
-        )
+    if design.weights:
+        found.append(tr("The fit and its scores are weighted by {name}.", name=design.weights))
+    elif design.weights is not None:
+        found.append(tr("The fit and its scores are weighted."))
     if not isinstance(design.formula.target, Name):
         found.append(scale_note(model))
     for category, levels in zip(design.categories, model.coding.levels, strict=True):
+        names = {"name": category, "level": levels[0]}
         if len(levels) == 1:
-            found.append(f"{category} has the one level {levels[0]}, so it adds no term.")
+            found.append(tr("{name} has the one level {level}, so it adds no term.", **names))
         elif any(f"[T.{levels[1]}]" in term for term in model.coding.terms):
-            found.append(f"Each level of {category} is compared with its baseline, {levels[0]}.")
+            found.append(
+                tr("Each level of {name} is compared with its baseline, {level}.", **names)
+            )
     if times := [name for name in design.formula.columns if design.kinds.get(name) == "time"]:
-        found.append(f"Times ({', '.join(times)}) are in days; dates count from 1970-01-01 UTC.")
+        found.append(
+            tr("Times ({names}) are in days; dates count from 1970-01-01 UTC.", names=listed(times))
+        )
     return found
 
 
 def dropped_note(model: LinearModel) -> str:
-    causes = [f"{name} is missing in {rows:,}" for name, rows in model.missing.items()]
+    causes = [tr("{name} is missing in {n:,}", name=name, n=n) for name, n in model.missing.items()]
     if model.design.weights is not None and model.dropped > max(model.missing.values(), default=0):
-        causes.append("and any others have a weight of 0" if causes else "their weight is 0")
-    return f"Dropped {model.dropped:,} of {count(model.moments.rows, 'row')}: {', '.join(causes)}."
+        causes.append(
+            tr("and any others have a weight of 0") if causes else tr("their weight is 0")
+        )
+    counts = {"dropped": model.dropped, "rows": model.moments.rows}
+    return tr("Dropped {dropped:,} of {rows:,} rows: {causes}.", **counts, causes=listed(causes))
 
 
 def scale_note(model: LinearModel) -> str:
-    target = model.design.formula.target
-    names = " and ".join(field.name for field in model.design.target_fields)
-    return f"Predictions and scores are on the scale of {target}, not of {names}."
+    return tr(
+        "Predictions and scores are on the scale of {target}, not of {names}.",
+        target=model.design.formula.target,
+        names=listed(field.name for field in model.design.target_fields),
+    )
 
 
 def read_note(notes: tuple[str, ...]) -> str:
-    return f"Reading the data: {'; '.join(notes)}."
+    return tr("Reading the data: {notes}.", notes="; ".join(notes))
 
 
-def _score_lines(
-    target: str, r2: float, rmse: float, mae: float | None, mse: float, centred: bool = True
-) -> list[str]:
-    if math.isnan(r2):
-        share = f"undefined, since {target} does not vary"
-    elif not centred:
-        share = "uncentred, as there is no intercept: not comparable with the usual R²"
-    elif r2 < 0:
-        share = "worse than always guessing the mean"
-    else:
-        percent = "over 99.9" if 0.999 < r2 < 1 else f"{100 * r2:.1f}"
-        share = f"the model explains {percent}% of the variation in {target}"
-    nines = -math.floor(math.log10(1 - r2)) if 0 < r2 < 1 else 0
-    rows = [
-        ("R²", number(r2, max(6, nines + 1)), share),
-        ("RMSE", number(rmse), f"a typical miss, in the units of {target}"),
-        *([("MAE", number(mae), "the average miss")] if mae is not None else []),
-        ("MSE", number(mse), "the average squared miss"),
-    ]
-    width = max(len(value) for _, value, _ in rows)
-    return [
-        line
-        for name, value, meaning in rows
-        for line in fill([f"{name:4}  {value:{width}} ", *safe(meaning).split()], " " * (width + 8))
-    ]
+def row_count(n: int) -> str:
+    return tr("1 row") if n == 1 else tr("{n:,} rows", n=n)
 
 
-def _inference(result: Estimate) -> list[str]:
-    found = [
-        f"{count(result.n, 'row')}. Sigma {number(result.sigma)} on "
-        f"{count(result.df_resid, 'degree')} of freedom. Adjusted R² {number(result.adj_r2)}."
-    ]
-    if result.df_model and result.df_resid:
-        test = f"F({result.df_model}, {result.df_test}) = {number(result.f)}"
-        found.append(f"All terms together: {test}, p {_equals(p_value(result.f_p))}.")
-    kind = "Classical standard errors"
-    if result.sandwich:
-        clusters = result.sandwich.clusters
-        kind = (
-            f"Clustered standard errors ({clusters:,} clusters)"
-            if clusters
-            else f"Robust {result.se} standard errors"
-        )
-    found.append(f"{kind}, in all tests and intervals." if result.sandwich else f"{kind}.")
-    if result.sandwich and result.sandwich.blind is not None:
-        found.append(f"{result.se} errors are undefined for what rests on a row of leverage 1.")
-    if not result.df_resid:
-        found.append("There are no rows to spare, so errors and tests are undefined.")
-    if aliased := result.aliased:
-        listed = ", ".join(aliased[:8]) + f" and {len(aliased) - 8:,} more" * (len(aliased) > 8)
-        found.append(f"Aliased, so left out: {listed}.")
-    return found
+def some(names: list[str], most: int = 8) -> str:
+    """The first few, and how many more there are."""
+    if len(names) <= most:
+        return listed(names)
+    return tr("{names} and {count:,} more", names=listed(names[:most]), count=len(names) - most)
 
 
-def _equals(p: str) -> str:
-    return f"< {p[1:]}" if p.startswith("<") else f"= {p}"
+def _errors_note(result: Estimate) -> str:
+    if not result.sandwich:
+        return tr("Classical standard errors.")
+    if n := result.sandwich.clusters:
+        return tr("Clustered standard errors ({n:,} clusters), in all tests and intervals.", n=n)
+    return tr("Robust {kind} standard errors, in all tests and intervals.", kind=result.se)

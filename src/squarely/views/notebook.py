@@ -1,0 +1,40 @@
+"""Documents as HTML: bare for a report, and with a little style for a notebook."""
+
+from collections.abc import Iterable
+
+from markupsafe import Markup
+
+from squarely.views.blocks import Block
+from squarely.views.dispatch import show
+
+# It sets no colour, so that it suits light and dark themes alike.
+STYLE = """
+.squarely{max-width:56em;line-height:1.5}
+.squarely h3{font-size:1.1em;margin:1.4em 0 .4em}
+.squarely p{margin:.6em 0;text-align:left}
+.squarely .scroll{overflow-x:auto;max-width:100%}
+.squarely table{border-collapse:collapse;margin:.6em 0;font-size:inherit;table-layout:auto}
+.squarely td,.squarely th{padding:.2em .7em;text-align:right;font-variant-numeric:tabular-nums}
+.squarely td:not(.words){white-space:nowrap}
+.squarely .words{text-align:left}
+.squarely thead th{border-bottom:1px solid #8888}
+.squarely tfoot td{border-top:1px solid #8888;font-weight:600}
+.squarely .equation{font-size:1.15em;font-weight:600}
+.squarely .equation span{display:inline-block}
+.squarely .notes{list-style:none;margin:.6em 0;padding:0}
+.squarely .notes,.squarely .note{opacity:.8}
+"""
+
+
+def fragment(blocks: Iterable[Block]) -> Markup:
+    return Markup("\n".join(block.html() for block in blocks))
+
+
+def page(blocks: Iterable[Block]) -> Markup:
+    """The two other classes keep MathJax from reading a name such as `$x$` as mathematics."""
+    frame = '<div class="squarely tex2jax_ignore mathjax_ignore"><style>{}</style>{}</div>'
+    return Markup(frame).format(Markup(STYLE), fragment(blocks))
+
+
+def html(result: object) -> Markup:
+    return page(show("summary", result))
