@@ -42,7 +42,7 @@ _HOMES = {
     "fit": "linear.least_squares",
     "load": "loading",
     "compare": "linear.hypotheses",
-    "cross_validate": "linear.validation",
+    "cross_validate": "linear.least_squares",
     "descend": "linear.descent",
     "fit_groups": "linear.groups",
     "lasso": "linear.penalised",

@@ -16,7 +16,7 @@ _KINDS = {
 
 
 def load(path: PathName) -> Any:
-    """The model that `save` wrote to `path`. It predicts the same bits as the one that was saved."""
+    """The model that `save` wrote to `path`. It predicts the same bits as the one saved."""
     return modelfile.read(path, {kind: _decoder(where) for kind, where in _KINDS.items()})
 
 

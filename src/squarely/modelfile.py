@@ -34,13 +34,13 @@ def read(path: PathName, decoders: Mapping[str, Callable[[Json], T]]) -> T:
     version, kind = document.get("version"), document.get("kind")
     if isinstance(version, int) and version > VERSION:
         raise ModelFileError(
-            f"{path} has format version {version}, from a newer release of Squarely; this one reads "
-            f"up to version {VERSION}. Upgrade Squarely."
+            f"{path} has format version {version}, from a newer release of Squarely; this one "
+            f"reads up to version {VERSION}. Upgrade Squarely."
         )
     try:
         if document.pop("checksum") != _checksum(document):
             raise ValueError("its checksum does not match its contents")
-        if kind in decoders:
+        if isinstance(kind, str) and kind in decoders:
             return decoders[kind](document)
     except (
         SquarelyError,

@@ -26,7 +26,7 @@ def require_formula(
     if has_tilde and not Path(formula).exists():
         return
     from squarely.formula import suggest
-    from squarely.views.tables import aligned
+    from squarely.views.text import aligned
 
     paths = [formula, *(files or [])]
     if any("~" in each.lstrip("~") and not Path(each).exists() for each in paths):
@@ -41,7 +41,9 @@ def require_formula(
     holds = [
         {"number": "numbers", "time": "times", "label": "text"}[kind] for kind in kinds.values()
     ]
-    table = "\n".join(f"  {line}" for line in aligned({"column": list(kinds), "holds": holds}))
+    table = "\n".join(
+        f"  {line}" for line in aligned([["column", *kinds], ["holds", *holds]], left=[1])
+    )
     more = f"\n  and {len(source.names) - 100:,} more" * (len(source.names) > 100)
     attempt = suggest(list(kinds), kinds)
     quoted = shlex.quote(attempt) if set(attempt) & set('`"$!\\') else f'"{attempt}"'

@@ -47,7 +47,8 @@ class Batch(NamedTuple):
     def take(self, rows: slice | NDArray[np.intp]) -> "Batch":
         """Some of the rows, which still know where they came from."""
         picked: Any = range(self.rows)[rows] if isinstance(rows, slice) else rows
-        places = self.places
+        places: Any = self.places
+        shifted = isinstance(places, range) and not isinstance(rows, slice)
         return Batch(
             self.design,
             [take(array, rows) for array in self.predictors],
@@ -55,9 +56,7 @@ class Batch(NamedTuple):
             take(self.target, rows),
             take(self.weights, rows),
             take(self.groups, rows),
-            places.start + picked
-            if isinstance(places, range) and not isinstance(rows, slice)
-            else places[rows],  # type: ignore[index]
+            places.start + picked if shifted else places[rows],
             lambda row: self.locate(int(picked[row])),
         )
 
@@ -122,14 +121,27 @@ def only_used(labels: Labels) -> Labels:
     return Labels(moves.take(labels.codes), levels, labels.declared)
 
 
+def combined(columns: Sequence[Any]) -> Labels:
+    """The labels of one column; or of several, as tuples."""
+    if len(columns) == 1:
+        return columns[0]  # type: ignore[no-any-return]
+    codes, levels = np.zeros(len(columns[0].codes), np.int64), [()]
+    for labels in columns:
+        known, size = (codes >= 0) & (labels.codes >= 0), len(labels.levels)
+        pairs, places = np.unique((codes * size + labels.codes)[known], return_inverse=True)
+        levels = [(*levels[pair // size], labels.levels[pair % size]) for pair in pairs.tolist()]
+        codes[known], codes[~known] = places, -1
+    return Labels(codes.astype(np.int32), tuple(levels))  # type: ignore[arg-type]
+
+
 def refuse_identifier(design: Design, category: int, levels: Sequence[object], rows: int) -> None:
     """Raise if a column that nobody called a category has a new value in nearly every row."""
     if category not in design.asked_for and len(levels) > max(5, 0.8 * rows):
         name = design.categories[category]
         raise DataError(
             f"Column {str(name)!r} is text with a different value in nearly every row "
-            f"({len(levels):,} in {rows:,} rows, such as {levels[0]!r:.40}), so it looks like an id, "
-            "or like numbers with a typo. Leave it out or correct it; or, if these are really "
+            f"({len(levels):,} in {rows:,} rows, such as {levels[0]!r:.40}), so it seems an id, "
+            "or numbers with a typo. Leave it out or correct it; or, if these are really "
             f"categories, write C({name})."
         )
 

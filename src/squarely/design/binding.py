@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from squarely.design.dataset import Dataset, Reading
-from squarely.design.design import Design, is_category
+from squarely.design.design import Design, raised
 from squarely.errors import DataError, DataTypeError, FormulaError, OptionError
-from squarely.formula import Formula, Name, factor_of, find_column, names_in, parse, with_degree
+from squarely.formula import Formula, Name, factor_of, find_column, names_in, parse
 from squarely.formula.names import Columns
 from squarely.kernels import jit
 from squarely.moments.layout import check_width
@@ -28,15 +28,15 @@ from squarely.sources.arrays import (
 from squarely.sources.base import Column, Field, Kind, Source
 from squarely.sources.libraries import origin
 
-_WEIGHTS, _GROUPS = Field(f"{LOOSE}weights", "number"), Field(f"{LOOSE}groups", "label")
-_TARGETS = {kind: Field(f"{LOOSE}y", kind) for kind in ("number", "time")}  # type: ignore[arg-type]
+_WEIGHTS, _GROUPS = Field(f"{LOOSE}weights", "number"), Field(f"{LOOSE}group", "label")
+_TARGETS = {"number": Field(f"{LOOSE}y", "number"), "time": Field(f"{LOOSE}y", "time")}
 
 
 def bind(
     x: Any,
     y: Any,
     *,
-    degree: int = 1,
+    degree: Any = 1,
     intercept: bool = True,
     weights: Any = None,
     groups: Any = None,
@@ -46,20 +46,23 @@ def bind(
     if y is None:
         needs = "the data after the formula" if isinstance(x, str) else "y after x"
         raise DataTypeError(f'Give {needs}: the forms are (x, y) and ("y ~ x", data).')
-    loose = _loose(None if isinstance(x, str) else y, weights, groups)
+    loose = _loose(None if isinstance(x, str) else y, weights)
+    target: Any
+    key: tuple[tuple[str, ...], tuple[Kind, ...], tuple[str, Kind], bool]
     if isinstance(x, str):
         source, target, label = open_source(y), True, ""
     else:
         target, name = next(iter(loose)), getattr(y, "name", None)
         label = name if name and isinstance(name, str) else "y"
         source = _features(x, loose)
-    weight, group = _field(weights, _WEIGHTS, source), _field(groups, _GROUPS, source)
+    weight = _field(weights, _WEIGHTS, source)
+    group = () if groups is None else _groups(groups, source, loose)
     weighing = weight and ("" if weight is _WEIGHTS else weight.name)
     if isinstance(source, Matrix):
         key = source.names, (source.kind(""),), (label, target.kind), False
         design = _of_columns(*key, degree, bool(intercept), weighing)
         return Dataset(Reading(design, {}, target, weight, group), source)
-    aside = tuple(field.name for field in (weight, group) if field)
+    aside = tuple(field.name for field in (weight, *group) if field)
     if isinstance(x, str):
         _, names = _parse(x, source.names, aside)
         kinds = (*map(source.kind, names[0]), *(_target_kind(source, name) for name in names[1]))
@@ -79,7 +82,6 @@ def bind_new(
     *,
     target: bool = False,
     weights: Any = None,
-    groups: Any = None,
 ) -> Dataset:
     """New data for a design: a table, matched by name, or bare values in the order of its features.
 
@@ -89,7 +91,7 @@ def bind_new(
     jit.count_job()
     if isinstance(x, str) and "~" in x and is_table(y):  # the formula again
         x, y = y, None
-    loose = _loose(y, None if weights is True else weights, groups)
+    loose = _loose(y, None if weights is True else weights)
     found: bool | Field = next(iter(loose)) if y is not None else target
     if y is not None and len(design.target_fields) > 1:
         raise DataError(f"The target is {design.formula.target}, so give a table with its columns.")
@@ -102,14 +104,12 @@ def bind_new(
     if weights is True:
         has = design.weights and len(Columns(source.names).matches(design.weights)) == 1
         weights = design.weights if has else None
-    reading = Reading(
-        design, renamed, found, _field(weights, _WEIGHTS, source), _field(groups, _GROUPS, source)
-    )
+    reading = Reading(design, renamed, found, _field(weights, _WEIGHTS, source))
     needs_loose = loose and not isinstance(source, Matrix)
     return Dataset(reading, Beside(source, loose) if needs_loose else source)
 
 
-def _loose(y: Any, weights: Any, groups: Any) -> dict[Field, Column]:
+def _loose(y: Any, weights: Any) -> dict[Field, Column]:
     """The values that came beside the data, the target's first."""
     loose: dict[Field, Column] = {}
     if y is not None:
@@ -117,17 +117,28 @@ def _loose(y: Any, weights: Any, groups: Any) -> dict[Field, Column]:
         loose[_TARGETS[kind_of(values)]] = values
     if weights is not None and not isinstance(weights, str):
         loose[_WEIGHTS] = as_vector(weights, "weights")
-    if groups is not None and not isinstance(groups, str):
-        loose[_GROUPS] = series_column(groups, "label", "groups")
     return loose
+
+
+def _groups(given: Any, source: Source, loose: dict[Field, Column]) -> tuple[Field, ...]:
+    """The columns that `given` names; or else it has a label for each row, and joins `loose`."""
+    listed = isinstance(given, list | tuple) and not isinstance(source, Matrix) and len(given) < 10
+    if isinstance(given, str) or (listed and any(name in source.names for name in given)):
+        return tuple(_named(name, "label", source) for name in (given if listed else [given]))
+    loose[_GROUPS] = series_column(given, "label", "group")
+    return (_GROUPS,)
 
 
 def _field(given: Any, loose: Field, source: Source) -> Field | None:
     if not isinstance(given, str):
         return None if given is None else loose
+    return _named(given, loose.kind, source)
+
+
+def _named(given: str, kind: Kind, source: Source) -> Field:
     if isinstance(source, Matrix):
         raise OptionError(f"Arrays have no column {given!r}. Give its values, one for each row.")
-    return Field(find_column(given, source.names), loose.kind)
+    return Field(find_column(given, source.names), kind)
 
 
 def _features(x: Any, loose: dict[Field, Column]) -> Source:
@@ -209,7 +220,8 @@ def _of_formula(
 ) -> Design:
     formula, (right, left) = _parse(text, columns, aside)
     formula = replace(formula, intercept=formula.intercept and intercept)
-    return _design(formula, dict(zip(right + left, kinds, strict=True)), degree, weights, True)
+    named = dict(zip(right + left, kinds, strict=True))
+    return Design(raised(formula, named, degree), named, weights)
 
 
 @lru_cache(typed=True)
@@ -229,11 +241,5 @@ def _of_columns(
         label += "_"
     formula = Formula(Name(label), tuple((factor_of(Name(name)),) for name in names), intercept)
     kind_by_name = dict(zip(names, kinds if named else kinds * len(names), strict=True))
-    return _design(formula, kind_by_name | {label: target[1]}, degree, weights, named)
-
-
-def _design(
-    formula: Formula, kinds: dict[str, Kind], degree: int, weights: str | None, named: bool
-) -> Design:
-    formula = with_degree(formula, degree, lambda factor: not is_category(factor, kinds))
-    return Design(formula, kinds, weights, named)
+    kind_by_name[label] = target[1]
+    return Design(raised(formula, kind_by_name, degree), kind_by_name, weights, named)

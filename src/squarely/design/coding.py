@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from squarely.design.design import Design, Shape
 from squarely.errors import FormulaError
-from squarely.formula import Factor, term_label
+from squarely.formula import Factor, Term, term_label
 from squarely.moments import Basis, Category, Moments
 from squarely.moments.basis import ONES, Column
 from squarely.moments.layout import check_width
@@ -22,10 +23,10 @@ Levels = tuple[tuple[Level, ...], ...]
 
 
 class Coding:
-    """`levels` has those of each category, the baseline first."""
+    """`levels` has those of each category, the baseline first. `only` leaves out other terms."""
 
-    def __init__(self, design: Design, levels: Levels) -> None:
-        self.design, self.levels = design, levels
+    def __init__(self, design: Design, levels: Levels, only: frozenset[Term] | None = None) -> None:
+        self.design, self.levels, self._only = design, levels, only
         intercept = design.formula.intercept
         picks = [
             {f: range(0 if f in whole else 1, len(levels[c])) for f, c in shape.categories.items()}
@@ -36,6 +37,8 @@ class Coding:
         columns, names = [ONES] * intercept, ["Intercept"] * intercept
         self.spans: dict[str, range] = {}  # the columns of each term that has any
         for shape, ranges, count in zip(design.shapes, picks, counts, strict=True):
+            if only is not None and shape.term not in only:
+                continue
             if count:
                 self.spans[term_label(shape.term)] = range(len(columns), len(columns) + count)
             for column, name in self._columns(shape, ranges):
@@ -47,15 +50,15 @@ class Coding:
         self.basis = Basis(design.layout, levels, columns)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Coding, (self.design, self.levels)
+        return Coding, (self.design, self.levels, self._only)
 
     @staticmethod
-    def of(design: Design, moments: Moments) -> "Coding":
+    def of(design: Design, moments: Moments, only: frozenset[Term] | None = None) -> "Coding":
         """The coding for the levels that these Moments have seen."""
         if not design.categories:
-            return _coding(design, ())
+            return _coding(design, (), only)
         each = enumerate(moments.categories)
-        return Coding(design, tuple(_in_order(design, at, category) for at, category in each))
+        return Coding(design, tuple(_in_order(design, at, category) for at, category in each), only)
 
     def codes(self, category: int, labels: Labels) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
         """Each row's place among the model's levels: -1 for a gap, or UNSEEN."""
@@ -92,10 +95,14 @@ class Coding:
 _coding = lru_cache(Coding)
 
 
-def sorted_levels(levels: Sequence[Level], declared: Sequence[Level] = ()) -> list[Level]:
+def sorted_levels(levels: Sequence[Any], declared: Sequence[Level] = ()) -> list[Any]:
     """In the declared order; or else numbers by value, and then text by code point."""
     rank = {level: at for at, level in enumerate(declared)}
-    return sorted(levels, key=lambda one: (rank.get(one, len(rank)), isinstance(one, str), one))
+    return sorted(levels, key=lambda one: (rank.get(one, len(rank)), _key(one)))
+
+
+def _key(level: Any) -> Any:
+    return tuple(map(_key, level)) if isinstance(level, tuple) else (isinstance(level, str), level)
 
 
 def _spelling(level: Level) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial, reduce
 from typing import Any, NamedTuple, TypeVar
 
-from squarely.design.batch import Batch, as_floats, refuse_identifier
+from squarely.design.batch import Batch, as_floats, combined, refuse_identifier
 from squarely.design.design import Design
 from squarely.errors import DataError
 from squarely.formula import Expression, Name, evaluate, names_in
@@ -12,7 +12,7 @@ from squarely.kernels import threads
 from squarely.kernels.inputs import is_readable
 from squarely.kernels.tiles import MISSING
 from squarely.moments import Moments, merge
-from squarely.sources.arrays import MatrixColumns, take
+from squarely.sources.arrays import LOOSE, MatrixColumns, take
 from squarely.sources.base import Chunk, Field, Source
 from squarely.sources.columns import array_column
 
@@ -29,7 +29,7 @@ class Reading(NamedTuple):
     renamed: Mapping[Field, Field]  # the design's fields that the source has under another name
     target: bool | Field  # whether to read it; or the loose column that holds it, untransformed
     weights: Field | None = None
-    groups: Field | None = None
+    groups: tuple[Field, ...] = ()  # together, they say each row's cluster or group
     select: Callable[[Batch], Batch] | None = None  # keeps only some of the rows
 
     @property
@@ -37,8 +37,16 @@ class Reading(NamedTuple):
         wanted = self.design.fields + (self.design.target_fields if self.target is True else ())
         if self.renamed:
             wanted = tuple(self.renamed.get(field, field) for field in wanted)
-        more = [field for field in self[2:5] if isinstance(field, Field) and field not in wanted]
+        more = [
+            field
+            for field in (self.target, self.weights, *self.groups)
+            if isinstance(field, Field) and field not in wanted
+        ]
         return tuple(dict.fromkeys([*wanted, *more])) if len(more) > 1 else (*wanted, *more)
+
+    @property
+    def group_name(self) -> str:
+        return ", ".join(field.name.strip(LOOSE) for field in self.groups)
 
     def batches(self, chunk: Chunk) -> Iterator[Batch]:
         """The chunk as one batch; or as several, if columns have to be computed or converted."""
@@ -62,7 +70,7 @@ class Reading(NamedTuple):
             self._values(chunk, design.formula.target, self.target) if self.target else None
         )
         weights: Any = self.weights and columns[self.weights]
-        groups: Any = self.groups and columns[self.groups]
+        groups = combined([columns[field] for field in self.groups]) if self.groups else None
         places = range(chunk.start, chunk.start + chunk.rows)
         batch = Batch(design, predictors, labels, target, weights, groups, places, chunk.locate)
         return self.select(batch) if self.select else batch
@@ -109,6 +117,9 @@ class Dataset(NamedTuple):
     def design(self) -> Design:
         return self.reading.design
 
+    def with_degree(self, degree: int) -> "Dataset":
+        return self._replace(reading=self.reading._replace(design=self.design.with_degree(degree)))
+
     def batches(self) -> Iterator[Batch]:
         """The rows in order."""
         for chunk in self.source.chunks(self.reading.fields):
@@ -120,7 +131,7 @@ class Dataset(NamedTuple):
         return self.source.fold(self.reading.fields, on_chunk, merge)
 
     def scan(self, function: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
-        """As `fold`, on threads and in short batches, for a `function` that makes arrays of rows."""
+        """As `fold`, on threads and in short batches, for a function that makes arrays of rows."""
         return self.fold(partial(_in_slices, function, merge), merge)
 
     def moments(self) -> Moments:

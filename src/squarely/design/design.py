@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from squarely.errors import FormulaError
-from squarely.formula import Expression, Factor, Formula, Name, Term, names_in
+from squarely.formula import Expression, Factor, Formula, Name, Term, names_in, with_degree
 from squarely.moments import Layout
 from squarely.moments.layout import Monomial, check_width
 from squarely.sources.base import Field, Kind, Level
@@ -66,6 +66,12 @@ class Design:
     def __reduce__(self) -> tuple[object, ...]:
         return Design, (self.formula, self.kinds, self.weights, self.named)
 
+    def with_degree(self, degree: int) -> "Design":
+        """With all powers and products of the numeric main effects, up to this degree."""
+        return Design(
+            raised(self.formula, self.kinds, degree), self.kinds, self.weights, self.named
+        )
+
     @cached_property
     def features(self) -> tuple[str, ...]:
         """The columns that a prediction needs, in the order of the formula."""
@@ -74,7 +80,7 @@ class Design:
 
     @cached_property
     def is_plain(self) -> bool:
-        """Whether the predictors are just the features, so that a matrix of them can go in whole."""
+        """Whether the predictors are just the features, so a matrix of them can go in whole."""
         return not self.categories and self.predictors == tuple(map(Name, self.features))
 
     @cached_property
@@ -101,6 +107,10 @@ class Design:
     def numeric(self, name: str) -> Field:
         """How to read a column that is computed with. A Boolean is then 0 or 1."""
         return Field(name, "time" if self.kinds.get(name) == "time" else "number")
+
+
+def raised(formula: Formula, kinds: Mapping[str, Kind], degree: int) -> Formula:
+    return with_degree(formula, degree, lambda factor: not is_category(factor, kinds))
 
 
 def is_category(factor: Factor, kinds: Mapping[str, Kind]) -> bool:

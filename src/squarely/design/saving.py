@@ -57,8 +57,8 @@ def decode_moments(saved: Json, layout: Layout) -> Moments:
     lower = numbers(saved["sums"], 2, size * (size + 1) // 2)
     sums, form, census = np.zeros((2, size, size)), np.zeros((4, width)), np.zeros((6, width))
     sums[:, *np.tril_indices(size)] = lower
-    for array, rows in ((form, _FORM), (census, _CENSUS)):
-        for key, row in rows.items():
+    for array, places in ((form, _FORM), (census, _CENSUS)):
+        for key, row in places.items():
             array[row] = numbers(saved[key], width)
     census[[tiles.COUNTED, tiles.LOG_WEIGHT], 0] = numbers([saved["n"], saved["log_weight"]], 2)
     categories = tuple(

@@ -51,7 +51,7 @@ class Split(NamedTuple):
         clusters = None
         if data.reading.groups:
             found = sorted_levels(list(data.fold(_clusters, or_)))
-            order = np.argsort(_hash(np.arange(len(found)), seed, 0)).tolist()
+            order = np.argsort(scramble(np.arange(len(found)), seed, 0)).tolist()
             clusters = dict(zip(found, order, strict=True))
             if len(found) < (folds or 2):
                 raise DataError(
@@ -72,10 +72,12 @@ class Split(NamedTuple):
 
     def training(self, data: Dataset) -> Dataset:
         """The rows outside the test set."""
-        return self._only(data, False) if self.test_size else data
+        select = partial(self.select, False) if self.test_size else None
+        return data._replace(reading=data.reading._replace(select=select))
 
-    def testing(self, data: Dataset) -> Dataset:
-        return self._only(data, True)
+    def select(self, test: bool, batch: Batch) -> Batch:
+        """The batch's rows in the test set, or outside it."""
+        return batch.take(np.flatnonzero((self.parts(batch) == TEST) == test))
 
     def by_fold(self, batch: Batch) -> list[Batch]:
         """The batch's rows in each fold."""
@@ -87,9 +89,6 @@ class Split(NamedTuple):
         """Each fold's Moments, from one pass."""
         return data.scan(partial(_fold_moments, self), _merge_each)
 
-    def _only(self, data: Dataset, test: bool) -> Dataset:
-        return data._replace(reading=data.reading._replace(select=partial(_select, self, test)))
-
     def _deal(self, places: NDArray[np.intp]) -> NDArray[np.intp]:
         held: NDArray[np.bool_] | bool = False
         if self.test_size:
@@ -97,10 +96,10 @@ class Split(NamedTuple):
             share, million = min(max(round(self.test_size * 1e6), 1), 999_999), 1_000_000
             run = places * share // million
             first, after = (-(-each * million // share) for each in (run, run + 1))
-            picked = first + _hash(run, self.seed, 1) % (after - first)
+            picked = first + scramble(run, self.seed, 1) % (after - first)
             held, places = places == picked, places - run - (places > picked)
         run = places // self.folds
-        turned = places + _hash(run, self.seed, 2)
+        turned = places + scramble(run, self.seed, 2)
         return np.where(held, TEST, turned - turned // self.folds * self.folds)
 
 
@@ -111,7 +110,7 @@ def all_but_each(folds: Sequence[Moments]) -> list[Moments]:
     return [after[0], *map(merge, before, after[1:]), before[-1]]
 
 
-def _hash(values: NDArray[np.intp], seed: int, stream: int) -> NDArray[np.intp]:
+def scramble(values: NDArray[np.intp], seed: int, stream: int) -> NDArray[np.intp]:
     """SplitMix64's finaliser (Steele, Lea and Flood, 2014), down to 31 bits."""
     x = values.astype(np.uint64) + np.uint64((3 * seed + stream + 1) * 0x9E3779B97F4A7C15 % 2**64)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
@@ -123,10 +122,6 @@ def _hash(values: NDArray[np.intp], seed: int, stream: int) -> NDArray[np.intp]:
 def _clusters(batch: Batch) -> set[Level]:
     assert batch.groups is not None
     return set(only_used(batch.groups).levels)
-
-
-def _select(split: Split, test: bool, batch: Batch) -> Batch:
-    return batch.take(np.flatnonzero((split.parts(batch) == TEST) == test))
 
 
 def _fold_moments(split: Split, batch: Batch) -> list[Moments]:

@@ -56,8 +56,8 @@ def _inner(a: Halves, b: Halves, length: int) -> Halves:
 def translate(sums: Floats, left: Indices, right: Indices, by: Floats) -> None:
     """Turn sums of products of u into those of u + by, in place.
 
-    `sums` is (2, cells, m, n), and `by` is (2, cells or 1, variables). `left` and `right` are the
-    steps (variable, higher column, lower column) along the last two axes.
+    `sums` is (2, cells, m, n), and `by` is (2, runs of cells, variables). `left` and `right` are
+    the steps (variable, higher column, lower column) along the last two axes.
     """
     work = sums.shape[1] * (len(left) * sums.shape[3] + len(right) * sums.shape[2])
     _translate(work * 6e-6, sums, left, right, by)
@@ -66,7 +66,7 @@ def translate(sums: Floats, left: Indices, right: Indices, by: Floats) -> None:
 @Kernel
 def _translate(sums: Floats, left: Indices, right: Indices, by: Floats) -> None:
     for cell in range(sums.shape[1]):
-        own = cell if by.shape[1] > 1 else 0
+        own = cell * by.shape[1] // sums.shape[1]
         for k in range(len(left)):
             for j in range(sums.shape[3]):
                 _step(sums, cell, (left[k, 1], j), (left[k, 2], j), get(by, own, left[k, 0]))

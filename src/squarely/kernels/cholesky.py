@@ -1,4 +1,4 @@
-"""Plain float64 Cholesky factors: to judge the fast kernel's sums, and to solve wide, easy problems.
+"""Float64 Cholesky factors: to judge the fast kernel's sums, and to solve wide, easy problems.
 
 LAPACK would do, but its last bits depend on its number of threads.
 """
@@ -84,7 +84,7 @@ def _times(gram: Halves, vectors: Halves) -> None:
 
 @Kernel
 def solve_quickly(sums: Halves, problem: Problem, form: Floats) -> tuple[Halves, Halves, Floats]:
-    """As `solve_precisely`, with every pivot 1; or with every pivot 0 if the problem is not easy."""
+    """As `solve_precisely`, with every pivot 1; or every pivot 0 if the problem is not easy."""
     gram, figures = gather(sums, problem, form)
     target = gram.shape[1] - 1
     work, scales = _unit_diagonal(gram[0], target, 2)

@@ -22,6 +22,7 @@ from squarely.kernels.tiles import ROUNDING, SCALE, SHIFT
 # and TARGET_NOISE the stricter one that tells a perfect fit. SHARE is 1 over the root of the pivot,
 # or 0 if aliased. LENGTH is the column's own, about the shift.
 PIVOT, EFFECT, COEF, SPREAD, NOISE, TARGET_NOISE, SHARE, LENGTH = 0, *range(2, 9)
+FIGURES = 9
 
 ARITHMETIC = 2.0**-46  # our own rounding of a column's length, and float64's, with room to spare
 
@@ -35,7 +36,7 @@ class Problem(NamedTuple):
 def gather(sums: Halves, problem: Problem, form: Floats) -> tuple[Halves, Floats]:
     """The problem's lower triangle, and new figures with the noise of each column."""
     picks, steps, size = problem.picks, problem.steps, len(problem.picks)
-    gram, figures = matrices(2, size, size), matrices(1, 9, size)[0]
+    gram, figures = matrices(2, size, size), matrices(1, FIGURES, size)[0]
     for i in range(size):
         for j in range(i + 1):
             put(gram, i, j, get(sums, max(picks[i], picks[j]), min(picks[i], picks[j])))
@@ -64,7 +65,7 @@ def is_noise(inverse: Halves, figures: Floats, j: int) -> bool:
 
 
 @maker
-def _eliminate(gram: Halves, figures: Floats, rank: int) -> Halves:
+def eliminate(gram: Halves, figures: Floats, rank: int) -> Halves:
     """Overwrite `gram` with L, where gram = L·D·Lᵀ, and return the inverse of Lᵀ."""
     size = gram.shape[1]
     inverse, scaled = matrices(2, size, size), matrices(2, 1, size)  # scaled is a row of L·D
@@ -152,5 +153,5 @@ def solve_precisely(
 ) -> tuple[Halves, Halves, Floats]:
     """The inverse, the same for raw columns, and the figures. `rows` caps the rank."""
     gram, figures = gather(sums, problem, form)
-    inverse = _eliminate(gram, figures, rows)
+    inverse = eliminate(gram, figures, rows)
     return inverse, finish(inverse, figures, problem, form), figures

@@ -3,6 +3,8 @@
 It is only ever run compiled. `cholesky.is_sound` says whether its answer can be kept.
 """
 
+from typing import Any
+
 import numpy as np
 
 from squarely.kernels.across import Halves, get, greatest, matrices, padded, put, total
@@ -40,7 +42,7 @@ def add_block(
     height: int,
     start: int,
     stop: int,
-    ahead: tuple[int, int, int],
+    ahead: tuple[Any, Any, Any],
 ) -> None:
     """Add the dot products of up to four rows of `a` with four others to a block of `out`.
 

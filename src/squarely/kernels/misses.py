@@ -58,7 +58,7 @@ def measure(
             if not errors:
                 error = (y - error) + (load(low, 1, at) - load(low, 2, at)) * scale
             weight = load(high, 0, at) if weighted else spread(1.0)
-            probe = error * 0.0 + weight * 0.0
+            probe = error * 0.0 + weight * 0.0 + y * 0.0
             weight, size = if_nan(probe, 0.0, weight), if_nan(probe, 0.0, abs(error))
             rows, weights = rows + if_nan(probe, 0.0, 1.0), weights + weight
             absolutes, squares = absolutes + weight * size, squares + weight * size * size

@@ -7,7 +7,7 @@ import numpy as np
 from squarely.kernels.across import Halves, dot, get, put
 from squarely.kernels.double import add, loose_multiply
 from squarely.kernels.inputs import Inputs
-from squarely.kernels.jit import Kernel, helper
+from squarely.kernels.jit import Kernel, helper, maker
 from squarely.kernels.lanes import Floats, Indices
 from squarely.kernels.tiles import Codes, Recipe, fill, new_census, new_tile, width
 
@@ -44,8 +44,8 @@ def _tally(
                 put(cells, 0, at + k, add(get(cells, 0, at + k), product))
 
 
-@Kernel
-def precise_sums(
+@maker
+def sum_precisely(
     inputs: Inputs, codes: Codes, start: int, stop: int, recipe: Recipe, tallies: Tallies
 ) -> tuple[Halves, Floats, Halves]:
     """The lower triangle of the cross-products of some rows, their census, and their tallies."""
@@ -61,3 +61,6 @@ def precise_sums(
                     put(sums, i, j, add(get(sums, i, j), dot(tile, i, tile, j, 0, count)))
         _tally(cells, tile, codes, at, count, tallies)
     return sums, census, cells
+
+
+precise_sums = Kernel(sum_precisely)

@@ -25,7 +25,7 @@ _SAMPLE = 64
 
 
 @maker
-def set_shifts(inputs: Inputs, codes: Codes, rows: int, recipe: Recipe) -> None:
+def set_shifts(inputs: Inputs, codes: Codes, first: int, stop: int, recipe: Recipe) -> None:
     """Set each variable's shift to a central value of the rows that count.
 
     That is the value of an even sample that is nearest the sample's mean. An outlier cannot drag
@@ -33,10 +33,10 @@ def set_shifts(inputs: Inputs, codes: Codes, rows: int, recipe: Recipe) -> None:
     """
     tile, census = new_tile(recipe, _SAMPLE), new_census(recipe)
     values, probe = tile[0], len(tile[0]) - 1
-    step = (rows + _SAMPLE - 1) // _SAMPLE
+    step = (stop - first + _SAMPLE - 1) // _SAMPLE
     count = 0
-    for start in range(step):
-        count = (rows - start + step - 1) // step
+    for start in range(first, first + step):
+        count = (stop - start + step - 1) // step
         read(inputs, start, step, count, tile, 0 if recipe.weighted else 1)
         screen(values, count, codes, start, step, recipe.weighted, census)
         if census[COUNTED, 0]:

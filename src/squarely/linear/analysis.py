@@ -1,4 +1,4 @@
-"""Tables that come from a fit's sums alone: ANOVA, variance inflation, standardised coefficients."""
+"""Tables that come from a fit's sums: ANOVA, variance inflation, standardised coefficients."""
 
 import math
 
@@ -8,6 +8,7 @@ from squarely.errors import OptionError
 from squarely.formula import term_label
 from squarely.kernels.algebra import inner
 from squarely.kernels.lanes import Floats, Indices
+from squarely.language import later
 from squarely.linear.distributions import f_tail, t_critical
 from squarely.linear.estimate import Estimate
 from squarely.moments.solution import deviations, sequential_squares
@@ -38,12 +39,14 @@ def anova(fit: Estimate, type: int | str) -> Table:
         f = np.append(means[:-1] / means[-1], np.nan)
         figures = {"df": df, "sum_sq": sums * unit * unit, "mean_sq": means * unit * unit, "f": f}
     note = (
-        "Each term is added to those above it.",
-        "Each term is added to all that do not contain it.",
+        later("Each term is added to those above it."),
+        later("Each term is added to all that do not contain it."),
     )
-    classical = " The F tests assume even spread, unlike the fit's errors." if fit.sandwich else ""
+    classical = (
+        later("The F tests assume even spread, unlike the fit's errors.") if fit.sandwich else ""
+    )
     table = {"term": [*columns, "Residuals"], **figures, "p": f_tail(f, df, fit.df_resid)}
-    return Table(table, note[kind - 1] + classical)
+    return Table(table, [note[kind - 1], classical])
 
 
 def vif(fit: Estimate) -> Table:
@@ -65,7 +68,9 @@ def vif(fit: Estimate) -> Table:
     adjusted = np.array(factors) ** (0.5 / np.maximum(df, 1))
     return Table(
         {"term": list(columns), "vif": factors, "df": df, "adjusted": adjusted},
-        "adjusted is vif^(1/(2·df)): how many times wider collinearity makes a term's interval.",
+        later(
+            "adjusted is vif^(1/(2·df)): how many times wider collinearity makes a term's interval."
+        ),
     )
 
 
@@ -79,7 +84,7 @@ def standardized(fit: Estimate) -> Table:
     first = int(fit.design.formula.intercept)
     return Table(
         {"term": fit.terms[first:], "coef": coef[first:], "std_err": std_err[first:]},
-        "In standard deviations of the target, for one standard deviation of each column.",
+        later("In standard deviations of the target, for one standard deviation of each column."),
     )
 
 

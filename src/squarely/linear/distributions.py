@@ -1,4 +1,4 @@
-"""Tails and quantiles. `scipy.special` is imported late, and `scipy.stats`, which is slow, never."""
+"""Tails and quantiles. `scipy.special` is imported late, and the slow `scipy.stats` never."""
 
 from numbers import Real
 from typing import Any

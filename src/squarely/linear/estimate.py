@@ -112,7 +112,7 @@ class Estimate(LinearModel):
 
     @property
     def r2(self) -> float:
-        """The share of the target's variation that is explained; about 0 if there's no intercept."""
+        """The share of the target's variation that is explained; uncentred with no intercept."""
         return self.explained / (self.explained + self.solution.loss or math.nan)
 
     @property
@@ -199,7 +199,7 @@ class Estimate(LinearModel):
         return np.array(multiply(combinations[:, :, :size], (shares, 0.0)))
 
     def dressed(self, loadings: Floats) -> Floats:
-        """Loadings times the effects' covariance; NaN for those that rest on a row of leverage 1."""
+        """Loadings times the effects' covariance; NaN where they rest on a row of leverage 1."""
         if not self.sandwich:
             return loadings
         dressed = inner(loadings, doubled(self.sandwich.meat))

@@ -12,16 +12,18 @@ from squarely.kernels.algebra import doubled, inner
 from squarely.kernels.lanes import Floats
 from squarely.kernels.rows import OUTSIDE
 from squarely.kernels.tiles import SCALE
+from squarely.language import later
 from squarely.linear.distributions import t_critical
 from squarely.linear.estimate import Estimate
 from squarely.linear.model import Extrapolation
 from squarely.linear.predictor import quadratic_form
+from squarely.showing import Summarised
 from squarely.tables import Table
 
 
-@dataclass(frozen=True, eq=False)
-class Interval:
-    """For each row: the prediction, its interval, and whether the row is beyond the fitted range."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Interval(Summarised):
+    """For each row: the prediction, its interval, and whether it is beyond the fitted range."""
 
     fit: Floats
     lower: Floats
@@ -32,11 +34,11 @@ class Interval:
 
     def table(self) -> Table:
         columns = {name: getattr(self, name) for name in ("fit", "lower", "upper", "extrapolated")}
-        note = f"{100 * self.level:g}% {self.kind} intervals."
+        if self.kind == "prediction":
+            note = later("{percent:g}% prediction intervals.", percent=100 * self.level)
+        else:
+            note = later("{percent:g}% confidence intervals.", percent=100 * self.level)
         return Table({"row": np.arange(len(self.fit)), **columns}, note)
-
-    def __repr__(self) -> str:
-        return repr(self.table())
 
 
 class Bands:

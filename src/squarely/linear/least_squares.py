@@ -1,27 +1,42 @@
-"""Fit by least squares."""
+"""Fit by least squares, and validate the fit."""
 
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
-import numpy as np
-
 from squarely.design import Coding, Dataset, Design, bind
-from squarely.errors import AliasWarning, warn
-from squarely.kernels.eliminate import LENGTH
+from squarely.design.dataset import check_usable
+from squarely.design.splits import Split, all_but_each
+from squarely.errors import OptionError
+from squarely.linear.aliasing import warn_of_aliases
+from squarely.linear.degrees import Contest
 from squarely.linear.result import Fit
 from squarely.linear.robust import kind_of_errors, sandwich
-from squarely.moments import Moments, solve
+from squarely.linear.validation import (
+    LEAVE_ONE_OUT,
+    Validation,
+    check_folds,
+    leaving_one_out,
+    on_folds,
+    on_test_set,
+)
+from squarely.moments import Moments, merge, solve
+
+AUTO = "auto"
 
 
 def fit(
     x: Any,
     y: Any = None,
     *,
-    degree: int = 1,
+    degree: int | str = 1,
     intercept: bool = True,
     weights: Any = None,
     se: str = "classical",
     cluster: Any = None,
+    test_size: float | None = None,
+    cv: int | str | None = None,
+    seed: int = 0,
     data: Any = None,
 ) -> Fit:
     """Fit a linear model by least squares: `fit(x, y)`, or `fit("y ~ x", data)`.
@@ -30,11 +45,16 @@ def fit(
         x: Values of shape (n,) or (n, features), a series or a frame. Or else a formula.
         y: The n targets. Or, after a formula: a frame, a dict of columns, files, or an iterable of
             frames, which may also be given as `data`.
-        degree: Adds the powers and products of the numeric features, up to this degree.
+        degree: Adds the powers and products of the numeric features, up to this degree. "auto"
+            chooses it by cross-validation, and keeps the scores in `degrees`.
         intercept: Whether the model has one.
         weights: A column's name, or n values, that multiply the squared residuals.
         se: "classical", or "HC0" to "HC3" for standard errors that allow for uneven spread.
         cluster: A column's name, or n labels, for standard errors that allow for clusters.
+        test_size: A share of the rows to hold out. The fit is then of the others, and its
+            `validation` has the scores on both.
+        cv: A number of folds, or "loo" to leave out one row at a time, for `validation`.
+        seed: Decides which rows are held out.
 
     Rows with a missing value are dropped and counted. A column that earlier ones determine gets a
     NaN coefficient and an `AliasWarning`.
@@ -42,18 +62,45 @@ def fit(
     >>> fit([1, 2, 3, 4], [2, 5, 10, 17], degree=2).coef.tolist()
     [1.0, 0.0, 1.0]
     """
-    rows = bind(
-        x,
-        data if y is None else y,
-        degree=degree,
-        intercept=intercept,
-        weights=weights,
-        groups=cluster,
-    )
     kind = se if se == "classical" and cluster is None else kind_of_errors(se, cluster is not None)
+    auto, y = degree == AUTO, data if y is None else y
+    rows = bind(
+        x, y, degree=1 if auto else degree, intercept=intercept, weights=weights, groups=cluster
+    )
+    if auto or test_size is not None or cv is not None:
+        return fit_validated(rows, kind, auto, test_size, cv, seed)[0]
     if kind == "classical":
         rows.source.expect_one_pass()
     return fit_dataset(rows, kind)
+
+
+def cross_validate(
+    x: Any,
+    y: Any = None,
+    folds: int | str = 5,
+    *,
+    degree: int | str = 1,
+    intercept: bool = True,
+    weights: Any = None,
+    cluster: Any = None,
+    seed: int = 0,
+    data: Any = None,
+) -> Validation:
+    """Scores of least squares on held-out rows. The arguments are those of `fit`.
+
+    `folds` may be "loo", to leave out one row at a time. The rows of a cluster stay in one fold.
+
+    >>> cross_validate(range(20), [3 * x + x % 2 for x in range(20)]).r2 > 0.99
+    True
+    """
+    auto, y = degree == AUTO, data if y is None else y
+    rows = bind(
+        x, y, degree=1 if auto else degree, intercept=intercept, weights=weights, groups=cluster
+    )
+    validation = fit_validated(rows, "classical", auto, None, folds, seed)[0].validation
+    if validation is None:
+        raise OptionError("folds must be a number from 2, or 'loo'.")
+    return validation
 
 
 def fit_dataset(data: Dataset, kind: str = "classical", moments: Moments | None = None) -> Fit:
@@ -64,37 +111,36 @@ def fit_dataset(data: Dataset, kind: str = "classical", moments: Moments | None 
     return result if kind == "classical" else replace(result, sandwich=sandwich(result, data, kind))
 
 
+def fit_validated(
+    data: Dataset, kind: str, auto: bool, test_size: float | None, cv: int | str | None, seed: int
+) -> tuple[Fit, Dataset]:
+    """The fit, and the rows that it is of. Nothing in the test set has any say in it."""
+    if auto and cv == LEAVE_ONE_OUT:
+        raise OptionError("Choosing the degree needs folds, not 'loo'. Give cv a number.")
+    count: Any = None if cv == LEAVE_ONE_OUT else 5 if auto and cv is None else cv
+    split = Split.of(data, count, test_size, seed)
+    degrees = validation = folds = None
+    if auto:
+        contest = Contest(split.training(data), split)
+        degree, degrees = contest.winner()
+        data = data.with_degree(degree)
+        validation = contest.validate(degree) if cv else None
+    training = split.training(data)
+    if count and not auto:
+        folds = split.moments(training)
+        check_usable(data.design, moments := reduce(merge, folds))
+        check_folds(folds)
+    result = fit_dataset(training, kind, moments if folds else None)
+    if folds:
+        others = [from_moments(data.design, rest) for rest in all_but_each(folds)]
+        validation = on_folds(result, others, training, split)
+    elif cv == LEAVE_ONE_OUT:
+        validation = leaving_one_out(result, training)
+    if test_size:
+        validation = replace(on_test_set(result, data, split), within=validation)
+    return replace(result, validation=validation, degrees=degrees), training
+
+
 def from_moments(design: Design, moments: Moments, notes: tuple[str, ...] = ()) -> Fit:
     coding = Coding.of(design, moments)
     return Fit(coding, moments, solve(moments, coding.basis), None, notes)
-
-
-def warn_of_aliases(result: Fit) -> None:
-    if result.rank == len(result.coding.terms):
-        return
-    aliased = np.flatnonzero(result.solution.pivots == 0)
-    causes = [_cause(result, at) for at in aliased[:5]]
-    if len(aliased) > 5:
-        causes.append(f"{len(aliased) - 5:,} more columns are like these")
-    few = f" {result.n:,} rows can fix no more coefficients than that." * (result.rank == result.n)
-    warn(
-        AliasWarning(
-            f"{'; '.join(causes)}.{few} Such a column is aliased: its coefficient is NaN, and the "
-            "rest are fitted without it."
-        )
-    )
-
-
-def _cause(result: Fit, at: int) -> str:
-    """What an aliased column is made of, leaving out parts that are only rounding."""
-    solution, terms = result.solution, result.coding.terms
-    parts = np.abs(solution.raw[0, :at, at]) * solution.figures[LENGTH, :at]
-    names = [
-        terms[solution.basis.order[k]] for k in np.flatnonzero(parts > 1e-6 * parts.max(initial=0))
-    ]
-    name = terms[solution.basis.order[at]]
-    if not names:
-        return f"{name} is 0 in every row"
-    if names == ["Intercept"]:
-        return f"{name} is constant, so it repeats the Intercept"
-    return f"{name} is a linear combination of {', '.join(names[:8])}{' and others' * (len(names) > 8)}"

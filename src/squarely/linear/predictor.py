@@ -96,6 +96,10 @@ class Predictor:
         parts = threads.ordered(lambda span: run(evaluate, inputs, codes, *span, *model), spans)
         return values, int(np.bitwise_or.reduce(list(parts)))
 
+    def weights(self, batch: Batch) -> Floats | float:
+        """The rows' weights, in the unit of the model's Moments."""
+        return 1.0 if batch.weights is None else batch.weights.astype(float) * self.form[SCALE, 0]
+
     def misses(self, batch: Batch, residuals: Floats) -> Misses:
         """The sums behind the scores, for residuals of this batch's rows."""
         assert batch.target is not None
@@ -169,8 +173,8 @@ class Predictor:
                 )
                 raise DataError(
                     f"{batch.design.categories[at]} is {labels.levels[labels.codes[row]]!r:.80} at "
-                    f"{batch.locate(row)}, a level that the model has not seen. Use one of {listed}; "
-                    "or fit again with rows of that level."
+                    f"{batch.locate(row)}, a level that the model has not seen. Use one of "
+                    f"{listed}; or fit again with rows of that level."
                 )
 
 

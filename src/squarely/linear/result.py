@@ -42,7 +42,7 @@ class Fit(Estimate, Shown):
         return analysis.coefficients(self, level)
 
     def anova(self, type: int | str = 1) -> Table:
-        """Sums of squares and F tests by term: in turn (type 1), or each after the rest (type 2)."""
+        """Sums of squares and F tests by term: in turn (type 1), or each as the last (type 2)."""
         return analysis.anova(self, type)
 
     def vif(self) -> Table:

@@ -51,14 +51,14 @@ def sandwich(fit: Estimate, data: Dataset, kind: str) -> Sandwich:
 
 
 def slack(fit: Estimate) -> float:
-    """How far below 1 rounding may leave a leverage of 1. Only small fits are sure to be precise."""
+    """How far below 1 rounding may leave a leverage of 1. Only small fits are surely precise."""
     size = len(fit.design.layout.monomials)
     return 1e-20 if fit.n * size * size < 1e6 and len(fit.effects) < 200 else 1e-10
 
 
 def freedom(predictor: Predictor, batch: Batch, rows: Rows, slack: float) -> Floats:
     """One less each row's leverage, to full precision; and 0 where the fit must pass through it."""
-    weights = _weights(predictor, batch)
+    weights = predictor.weights(batch)
     free: Floats = 1.0 - rows.quadratic[0] * weights
     near = np.flatnonzero(free < 0.5)
     leverage = multiply(rows.quadratic[:, near], (np.broadcast_to(weights, free.shape)[near], 0.0))
@@ -67,15 +67,10 @@ def freedom(predictor: Predictor, batch: Batch, rows: Rows, slack: float) -> Flo
     return free
 
 
-def _weights(predictor: Predictor, batch: Batch) -> Floats | float:
-    """In the unit of the fit's Moments."""
-    return 1.0 if batch.weights is None else batch.weights.astype(float) * predictor.form[SCALE, 0]
-
-
 def _scores(predictor: Predictor, sigma: float, batch: Batch, rows: Rows) -> Floats:
     """Each row's weight times its residual, in units that make the classical meat the identity."""
     unit = sigma * math.sqrt(predictor.form[SCALE, 0])
-    return rows.residuals / unit * _weights(predictor, batch)
+    return rows.residuals / unit * predictor.weights(batch)
 
 
 def _weigh(
@@ -92,7 +87,7 @@ def _weigh(
         free = freedom(predictor, batch, rows, slack)
         if len(fixed := np.flatnonzero((free == 0) & ~np.isnan(squares))):
             part = batch.take(fixed)
-            blind = part._replace(weights=np.ones(part.rows) * _weights(predictor, part)).moments()
+            blind = part._replace(weights=np.ones(part.rows) * predictor.weights(part)).moments()
         free[free == 0] = np.nan
         squares /= free**power
     # The target plays no part here, and as a constant it cannot force the precise kernel.

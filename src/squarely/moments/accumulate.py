@@ -15,10 +15,10 @@ from squarely.kernels.fast import fast_sums
 from squarely.kernels.inputs import Array, Inputs, inputs_for, readable, run
 from squarely.kernels.lanes import Floats
 from squarely.kernels.precise import Tallies, precise_sums
-from squarely.kernels.shifts import choose_scales, choose_shifts
+from squarely.kernels.shifts import choose_shifts
 from squarely.kernels.tiles import COUNTED, LOG_WEIGHT, LONG, ROUNDING, SCALE, Codes, Recipe
 from squarely.moments.layout import Layout
-from squarely.moments.moments import Category, Moments, check_levels, pooled_census
+from squarely.moments.moments import Category, Moments, check_levels, pooled_census, rescale
 
 NO_CODES: Codes = np.zeros((0, 0), np.int32)
 NO_TALLIES = Tallies(np.zeros((0, 3), np.int64), np.zeros((0, 2), np.int64), 0)
@@ -49,10 +49,10 @@ def accumulate(
     seconds = 4e-7 * products + 1e-4 * columns**2 + 4e-6 * rows * len(tallies.pairs)
     arrays = [readable(array) for array in arrays]
     inputs = inputs_for(arrays, math.inf if fast else seconds)
-    run(choose_shifts, inputs, codes, rows, recipe)
+    run(choose_shifts, inputs, codes, 0, rows, recipe)
     while True:
         sums, census, *cells = _sum(inputs, codes, rows, recipe, None if fast else tallies)
-        if not choose_scales(0.0, form, census, layout.degree):
+        if not rescale(form, census, layout.degree):
             if not fast or is_sound(math.inf, sums):
                 break
             fast = False
@@ -102,8 +102,10 @@ def tallies_for(
 
 
 def split_tables(cells: Floats, shapes: Sequence[tuple[int, ...]]) -> tuple[Floats, ...]:
-    parts = np.split(cells, np.cumsum([math.prod(shape) for shape in shapes[:-1]], dtype=int), 1)
-    return tuple(part.reshape(2, *shape) for part, shape in zip(parts, shapes, strict=True))
+    """The tables that lie end to end along the last axis."""
+    ends = np.cumsum([math.prod(shape) for shape in shapes], dtype=int)
+    pairs = zip(np.split(cells, ends, -1), shapes, strict=False)
+    return tuple(part.reshape(*cells.shape[:-1], *shape) for part, shape in pairs)
 
 
 def without_unused(moments: Moments) -> Moments:

@@ -60,7 +60,7 @@ class Basis:
         dense = self._column_at[: len(self.layout.monomials)]
         gram[:, dense[:, None], dense] = mirrored(moments.sums)
         for array, table in zip(moments.tables, self.layout.tables, strict=True):
-            cells = dict(
+            cells: dict[int, Indices] = dict(
                 zip(table.categories, np.indices(array.shape[1:-2], sparse=True), strict=True)
             )
             left = self._columns_in(table.left_categories, table.left, cells)[..., None]

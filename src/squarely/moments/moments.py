@@ -33,6 +33,8 @@ class Moments(NamedTuple):
     """Weighted sums of products of a layout's columns, in double-double.
 
     Variable v enters as `(x - form[SHIFT, v]) * form[SCALE, v]`, and variable 0 is the weight.
+    A stack holds the Moments of many groups, along the second axis of each array. They share their
+    levels and their scales, but each has its own shift.
     """
 
     layout: Layout
@@ -47,7 +49,12 @@ class Moments(NamedTuple):
     @property
     def n(self) -> int:
         """The rows that count: complete, and of positive weight."""
-        return int(self.census[COUNTED, 0])
+        return int(self.census[COUNTED, 0] if self.census.ndim == 2 else self.counts.sum())
+
+    @property
+    def counts(self) -> Floats:
+        """The same for each group of a stack."""
+        return self.census[COUNTED, ..., 0]
 
     def about(self, shift: Floats, scale: Floats | None = None) -> "Moments":
         """The same rows' Moments about another shift, and perhaps in other units. Always a copy."""
@@ -60,8 +67,9 @@ class Moments(NamedTuple):
             (array, table.left, table.left_steps, table.right, table.right_steps)
             for array, table in zip(tables, layout.tables, strict=True)
         ]
-        change = binary_exponents(form[SCALE]) - binary_exponents(self.form[SCALE])
-        by = np.array(two_sum(self.form[SHIFT] * form[SCALE], -shift * form[SCALE]))[:, None]
+        new, old = (np.atleast_2d(each[SCALE])[0] for each in (form, self.form))
+        change = binary_exponents(new) - binary_exponents(old)
+        by = np.array(two_sum(self.form[SHIFT] * new, -form[SHIFT] * new)).reshape(2, -1, len(new))
         for array, left, left_steps, right, right_steps in parts:
             if change.any():
                 powers = column_exponents(layout.steps, change, len(layout.monomials))
@@ -81,10 +89,10 @@ class Moments(NamedTuple):
             return self
         tables = []
         for array, table in zip(self.tables, self.layout.tables, strict=True):
-            for axis, category in enumerate(table.categories, 1):
-                if category in picks:
+            for axis, at in enumerate(table.categories, self.sums.ndim - 2):
+                if at in picks:
                     zeros = np.zeros((*array.shape[:axis], 1, *array.shape[axis + 1 :]))
-                    array = np.concatenate([array, zeros], axis).take(picks[category], axis)
+                    array = np.concatenate([array, zeros], axis).take(picks[at], axis)
             tables.append(array)
         pairs = zip(self.categories, levels, strict=True)
         categories = tuple(category._replace(levels=wanted) for category, wanted in pairs)
@@ -104,9 +112,10 @@ class Moments(NamedTuple):
     @property
     def means(self) -> Floats:
         """Of each variable; the first entry is 0."""
-        form, sums = self.form, self.sums[0, : self.layout.variables + 1, 0]
-        means: Floats = (form[SHIFT] * form[SCALE] + sums / sums[0]) / form[SCALE]
-        means[0] = 0.0
+        form, sums = self.form, self.sums[0, ..., : self.layout.variables + 1, 0]
+        with np.errstate(invalid="ignore"):
+            means: Floats = (form[SHIFT] * form[SCALE] + sums / sums[..., :1]) / form[SCALE]
+        means[..., 0] = 0.0
         return means
 
     @property
@@ -126,7 +135,7 @@ def merge(a: Moments, b: Moments) -> Moments:
         total = a if a.n else b
     else:
         form = np.maximum(a.form, b.form)
-        choose_scales(1e-5 * form.shape[1], form, census, a.layout.degree)
+        rescale(form, census, a.layout.degree)
         shift = _pooled_centre(a, b)
         total, more = a.about(shift, form[SCALE]), b.about(shift, form[SCALE])
         total.form[ROUNDING] = form[ROUNDING]
@@ -144,6 +153,17 @@ def pooled_census(a: Floats, b: Floats) -> Floats:
     np.maximum(a[HIGHEST], b[HIGHEST], out=census[HIGHEST])
     np.add(a[MISSING:], b[MISSING:], out=census[MISSING:])
     return census
+
+
+def rescale(form: Floats, census: Floats, degree: int) -> bool:
+    """Set the scales that suit the census, and return whether any has changed."""
+    if form.ndim == 2:
+        return choose_scales(0.0, form, census, degree)
+    shared, whole = form[:, 0].copy(), census.max(1)
+    whole[LOWEST] = census[LOWEST].min(0)
+    changed = rescale(shared, whole, degree)
+    form[SCALE] = shared[SCALE]
+    return changed
 
 
 def check_levels(layout: Layout, counts: Sequence[int]) -> None:
@@ -168,7 +188,12 @@ def _pooled_category(a: Category, b: Category) -> Category:
 
 def _pooled_centre(a: Moments, b: Moments) -> Floats:
     """The weighted mean; but a shift that both share stays, so that a constant stays exactly 0."""
-    logs = [math.log(side.sums[0, 0, 0]) - math.log(side.form[SCALE, 0]) for side in (a, b)]
-    share = 0.5 + 0.5 * math.tanh((logs[0] - logs[1]) / 2)
-    centre = a.means * share + b.means * (1 - share)
-    return np.where(a.form[SHIFT] == b.form[SHIFT], a.form[SHIFT], centre)
+    with np.errstate(all="ignore"):
+        logs = [
+            np.log(side.sums[0, ..., 0, :1]) - np.log(side.form[SCALE, ..., :1]) for side in (a, b)
+        ]
+        share = 0.5 + 0.5 * np.tanh((logs[0] - logs[1]) / 2)
+        centre = a.means * share + b.means * (1 - share)
+    centre = np.where(a.counts[..., None] > 0, centre, b.form[SHIFT])
+    stays = (a.form[SHIFT] == b.form[SHIFT]) | (b.counts[..., None] == 0)
+    return np.asarray(np.where(stays, a.form[SHIFT], centre))

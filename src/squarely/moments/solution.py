@@ -50,8 +50,8 @@ class Solution(NamedTuple):
 
     def unscaled(self, values: Floats) -> Floats:
         """A figure for each coefficient, in the user's order and units, and read-only."""
-        values = values[self.basis.place]
-        if not (self.form[SCALE] == 1.0).all():
+        values = values.take(self.basis.place, -1)
+        if set(self.form[SCALE].tolist()) != {1.0}:
             with np.errstate(over="ignore"):
                 values = np.ldexp(values, self.exponents)
         values.flags.writeable = False

@@ -101,7 +101,7 @@ class Matrix(Source):
     def __init__(
         self, matrix: NDArray[Any], names: tuple[str, ...], loose: Mapping[Field, Column]
     ) -> None:
-        check_lengths(loose, len(matrix), "x")
+        self._loose = loose
         self._columns = MatrixColumns(matrix, names, loose)
 
     @property
@@ -112,6 +112,7 @@ class Matrix(Source):
         return kind_of(self._columns.matrix)
 
     def chunks(self, fields: tuple[Field, ...]) -> Iterator[Chunk]:
+        check_lengths(self._loose, len(self._columns.matrix), "x")
         return iter((Chunk(self._columns, len(self._columns.matrix), 0, locate_row),))
 
 

@@ -1,0 +1,58 @@
+"""The kernels for many small fits at once, so that no group costs a call from Python."""
+
+from squarely.kernels.eliminate import Problem, eliminate, finish, gather
+from squarely.kernels.inputs import Inputs
+from squarely.kernels.jit import Kernel, helper
+from squarely.kernels.lanes import Floats, Indices
+from squarely.kernels.precise import Tallies, sum_precisely
+from squarely.kernels.shifts import set_shifts
+from squarely.kernels.tiles import Codes, Recipe
+
+
+@helper
+def _place(stack: Floats, group: int, values: Floats) -> None:
+    """`stack[:, group] = values`, which written so takes seconds to compile."""
+    for i in range(stack.shape[0]):
+        for j in range(stack.shape[2]):
+            stack[i, group, j] = values[i, j]
+
+
+@Kernel
+def sum_each(
+    inputs: Inputs,
+    codes: Codes,
+    edges: Indices,
+    first: int,
+    stop: int,
+    recipe: Recipe,
+    tallies: Tallies,
+    out: tuple[Floats, Floats, Floats, Floats],
+) -> None:
+    """Fill the stacks of forms, sums, censuses and tallies. Group g is rows `edges[g : g + 2]`."""
+    for group in range(first, stop):
+        own = Recipe(recipe.form.copy(), recipe.products, recipe.weighted)
+        set_shifts(inputs, codes, edges[group], edges[group + 1], own)
+        sums, census, cells = sum_precisely(
+            inputs, codes, edges[group], edges[group + 1], own, tallies
+        )
+        _place(out[0], group, own.form)
+        _place(out[1], group, sums.reshape((2, sums.size // 2)))
+        _place(out[2], group, census)
+        _place(out[3], group, cells.reshape((2, tallies.size)))
+
+
+@Kernel
+def solve_each(
+    sums: Floats,
+    forms: Floats,
+    counts: Indices,
+    first: int,
+    stop: int,
+    problem: Problem,
+    out: Floats,
+) -> None:
+    """Fill the stack of figures. `sums` and `forms` have the groups as their first axis."""
+    for group in range(first, stop):
+        gram, figures = gather(sums[group], problem, forms[group])
+        finish(eliminate(gram, figures, counts[group]), figures, problem, forms[group])
+        _place(out, group, figures)

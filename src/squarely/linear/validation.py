@@ -1,0 +1,209 @@
+"""Scores on rows that a fit has not seen: a test set, k folds, or one row at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from squarely.design import Batch, Dataset
+from squarely.design.batch import as_floats
+from squarely.design.splits import Split
+from squarely.errors import DataError, OptionError
+from squarely.kernels.lanes import Floats
+from squarely.linear.estimate import Estimate
+from squarely.linear.model import LinearModel
+from squarely.linear.predictor import Predictor
+from squarely.linear.robust import freedom, slack
+from squarely.moments import Moments
+from squarely.scores import Misses, Scores
+from squarely.showing import Summarised
+from squarely.tables import Table
+
+LEAVE_ONE_OUT = "loo"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Validation(Summarised):
+    """Held-out scores, beside those on the training rows and those of guessing the training mean.
+
+    With folds, every row is held out once, and the scores pool all the rows. `unseen` rows are left
+    out, since nothing in their training rows could predict them, such as for a level of their own.
+    """
+
+    method: str  # "test", "folds" or "loo"
+    held_out: Scores
+    training: Scores
+    baseline: Scores
+    unseen: int
+    seed: int
+    folds: Table | None = None  # each fold's own scores
+    within: "Validation | None" = None  # beside a test set: cross-validation of the training rows
+
+    @property
+    def mse(self) -> float:
+        return self.held_out.mse
+
+    @property
+    def rmse(self) -> float:
+        return self.held_out.rmse
+
+    @property
+    def mae(self) -> float:
+        return self.held_out.mae
+
+    @property
+    def r2(self) -> float:
+        return self.held_out.r2
+
+    @property
+    def n(self) -> int:
+        return self.held_out.n
+
+    def to_dict(self) -> dict[str, Any]:
+        scores = {name: vars(getattr(self, name)) for name in ("held_out", "training", "baseline")}
+        parts = {"folds": self.folds, "within": self.within}
+        return vars(self) | scores | {name: part and part.to_dict() for name, part in parts.items()}
+
+
+class _Trial(NamedTuple):
+    """The sums for one model on some held-out rows."""
+
+    model: Misses
+    baseline: Misses
+    rows: int
+    unseen: int
+
+    def merge(self, more: "_Trial") -> "_Trial":
+        misses = self.model.merge(more.model), self.baseline.merge(more.baseline)
+        return _Trial(*misses, self.rows + more.rows, self.unseen + more.unseen)
+
+
+class _Candidate(NamedTuple):
+    predictor: Predictor
+    mean: float  # of the target, in the training rows
+
+    @staticmethod
+    def of(model: LinearModel) -> "_Candidate":
+        return _Candidate(model.predictor, float(model.moments.means[-1]))
+
+
+def on_test_set(fit: LinearModel, data: Dataset, split: Split) -> Validation:
+    """`fit` is of the split's training rows."""
+    trials = data.scan(partial(_try_test_set, _Candidate.of(fit), split), _merge_each)
+    return _validation("test", data, split, trials)
+
+
+def check_folds(folds: Sequence[Moments]) -> None:
+    counts = [fold.n for fold in folds]
+    if sum(counts) < len(folds) or max(counts) == sum(counts):
+        raise DataError(
+            f"{sum(counts):,} usable rows are too few for {len(folds)} folds. Use fewer."
+        )
+
+
+def fold_misses(
+    models: Sequence[Sequence[LinearModel]], data: Dataset, split: Split
+) -> list[list[Misses]]:
+    """From one pass, how each of several models for each fold does on that fold."""
+    predictors = [[model.predictor for model in each] for each in models]
+    return data.scan(partial(_misses_by_fold, predictors, split), _merge_table)
+
+
+def on_folds(
+    fit: LinearModel, others: Sequence[LinearModel], data: Dataset, split: Split
+) -> Validation:
+    """`fit` is of all the folds, and each of the `others` is of all but one."""
+    candidates = list(map(_Candidate.of, others))
+    trials = data.scan(partial(_try_folds, _Candidate.of(fit), candidates, split), _merge_each)
+    names = ("n", "mse", "rmse", "mae", "r2")
+    each = {name: [getattr(trial.model, name) for trial in trials[1:]] for name in names}
+    table = Table({"fold": range(1, split.folds + 1), **each})
+    return _validation("folds", data, split, trials, table)
+
+
+def leaving_one_out(fit: Estimate, data: Dataset) -> Validation:
+    """Without refitting: left out, a row's residual is its own over one less its leverage."""
+    if data.reading.groups:
+        raise OptionError("Leaving out one row would split its cluster. Give a number of folds.")
+    weight = float(fit.moments.sums[0, 0, 0])
+    job = partial(_try_each_row, _Candidate.of(fit), fit.leverage_form, slack(fit), weight)
+    return _validation(LEAVE_ONE_OUT, data, Split(), data.scan(job, _merge_each))
+
+
+def _validation(
+    method: str, data: Dataset, split: Split, trials: list[_Trial], folds: Table | None = None
+) -> Validation:
+    """`trials` are that of the training rows, and then those of held-out ones."""
+    training, held = trials[0], reduce(_Trial.merge, trials[1:])
+    if not held.model.n:
+        raise DataError(
+            "None of the held-out rows can be scored: there are too few rows, or each has a level "
+            "that the training rows lack. Hold out more, or leave out that category."
+        )
+    about = str(data.design.formula.target), bool(data.reading.weights)
+    scores = (held.model, held.rows), (training.model, training.rows), (held.baseline, held.rows)
+    held_out, seen, baseline = (misses.scores(rows, *about) for misses, rows in scores)
+    return Validation(method, held_out, seen, baseline, held.unseen, split.seed, folds)
+
+
+def _trial(
+    predictor: Predictor, batch: Batch, residuals: Floats, guesses: Floats, unseen: int
+) -> _Trial:
+    guesses = guesses + 0.0 * residuals  # the same rows for both
+    return _Trial(
+        predictor.misses(batch, residuals), predictor.misses(batch, guesses), batch.rows, unseen
+    )
+
+
+def _try(candidate: _Candidate, batch: Batch) -> _Trial:
+    assert batch.target is not None
+    rows = candidate.predictor.rows(batch, skip_unseen=True)
+    guesses = as_floats(batch.target) - candidate.mean
+    return _trial(candidate.predictor, batch, rows.residuals, guesses, rows.unseen)
+
+
+def _try_test_set(candidate: _Candidate, split: Split, batch: Batch) -> list[_Trial]:
+    return [_try(candidate, split.select(test, batch).grouped()) for test in (False, True)]
+
+
+def _try_folds(
+    whole: _Candidate, others: list[_Candidate], split: Split, batch: Batch
+) -> list[_Trial]:
+    batch = batch.grouped()
+    return [_try(whole, batch), *map(_try, others, split.by_fold(batch))]
+
+
+def _try_each_row(
+    whole: _Candidate, form: Floats, slack: float, weight: float, batch: Batch
+) -> list[_Trial]:
+    assert batch.target is not None
+    predictor = whole.predictor
+    rows, guesses = predictor.rows(batch, form), as_floats(batch.target) - whole.mean
+    free = freedom(predictor, batch, rows, slack)
+    alone = (free == 0) & ~np.isnan(rows.residuals)
+    free[alone] = np.nan
+    with np.errstate(all="ignore"):
+        others = guesses / (1 - predictor.weights(batch) / weight)
+    return [
+        _trial(predictor, batch, rows.residuals, guesses, 0),
+        _trial(predictor, batch, rows.residuals / free, others, int(alone.sum())),
+    ]
+
+
+def _merge_each(a: list[_Trial], b: list[_Trial]) -> list[_Trial]:
+    return list(map(_Trial.merge, a, b))
+
+
+def _misses_by_fold(
+    predictors: list[list[Predictor]], split: Split, batch: Batch
+) -> list[list[Misses]]:
+    return [
+        [each.misses(rows, each.rows(rows, skip_unseen=True).residuals) for each in own]
+        for own, rows in zip(predictors, split.by_fold(batch.grouped()), strict=True)
+    ]
+
+
+def _merge_table(a: list[list[Misses]], b: list[list[Misses]]) -> list[list[Misses]]:
+    return [list(map(Misses.merge, *rows)) for rows in zip(a, b, strict=True)]

@@ -1,0 +1,35 @@
+"""The fits of many groups, a row each."""
+
+from squarely.language import said, tr
+from squarely.linear.groups import Groups
+from squarely.tables import Table
+from squarely.views.blocks import Block, Notes, Paragraph
+from squarely.views.dispatch import summary
+from squarely.views.summaries.linear import read_note
+from squarely.views.tables import grid
+
+_FAILURES = 20  # that are listed
+
+
+@summary.register
+def groups(fits: Groups, reading: bool = True) -> list[Block]:
+    table = fits.table()
+    shown = Table({name: table[name] for name in table.columns if not name.startswith("se(")})
+    notes = [
+        tr("No fit for {group}. {reason}", group=group, reason=said(reason))
+        for group, reason in list(fits.failed.items())[:_FAILURES]
+    ]
+    if len(fits.failed) > _FAILURES:
+        notes.append(tr("Groups with no fit, in all: {n:,}.", n=len(fits.failed)))
+    if fits.dropped:
+        notes.append(
+            tr("Rows dropped for a missing value or a weight of 0: {n:,}.", n=fits.dropped)
+        )
+    if fits.ungrouped:
+        notes.append(tr("Rows dropped for having no {by}: {n:,}.", by=fits.by, n=fits.ungrouped))
+    if fits.design.categories:
+        notes.append(tr("A category's baseline is its first level within each group."))
+    if reading and fits.notes:
+        notes.append(read_note(fits.notes))
+    title = tr("{formula}, for each {by}", formula=fits.design.formula, by=fits.by)
+    return [Paragraph(title), grid(shown), Notes(notes)]
