@@ -1,0 +1,158 @@
+"""Fit with a penalty: ridge, lasso and elastic net."""
+
+from collections.abc import Iterable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from squarely.design import Coding, Dataset, Design, bind
+from squarely.design.dataset import check_usable
+from squarely.design.splits import Split
+from squarely.errors import LimitError, OptionError
+from squarely.linear.least_squares import from_moments, warn_of_aliases
+from squarely.linear.penalised.problem import Penalty, Problem
+from squarely.linear.penalised.result import Curve, Penalised
+from squarely.linear.penalised.validation import validate
+from squarely.linear.searched import check_number
+from squarely.linear.surface import Surface
+from squarely.moments import Moments, merge
+
+MAX_ALPHAS = 10_000
+
+Alphas = float | Iterable[float] | None
+
+
+def ridge(
+    x: Any,
+    y: Any = None,
+    *,
+    alpha: Alphas = None,
+    standardize: bool = True,
+    positive: bool = False,
+    folds: int = 5,
+    choose: str = "best",
+    seed: int = 0,
+    degree: int = 1,
+    intercept: bool = True,
+    weights: Any = None,
+    cluster: Any = None,
+    data: Any = None,
+) -> Penalised:
+    """Ridge regression, which minimises `Σ(y − ŷ)² + alpha × Σb²`. The intercept is free.
+
+    The data, `degree`, `intercept` and `weights` are as for `fit`. The rows are read once.
+
+    Args:
+        alpha: The strength of the penalty; a list to choose from by cross-validation; or None to
+            choose from 100 that suit the data.
+        standardize: Whether `b` is for columns of variance 1, so that their units do not matter.
+            The coefficients come in the data's units either way.
+        positive: Allow no negative coefficient.
+        folds: The number of parts for cross-validation, to which `seed` deals the rows.
+        choose: "best" for the least held-out MSE, or "1se" for the largest alpha within one
+            standard error of that.
+        cluster: A column's name, or n labels, whose rows must stay in one fold.
+
+    >>> ridge([1, 2, 3], [2, 4, 6], alpha=2, standardize=False).coef.tolist()
+    [2.0, 1.0]
+    """
+    options = {"degree": degree, "intercept": intercept, "weights": weights, "groups": cluster}
+    penalty = Penalty(True, 0.0, bool(standardize), bool(positive))
+    return _fit(x, data if y is None else y, options, penalty, alpha, folds, choose, seed)
+
+
+def lasso(
+    x: Any,
+    y: Any = None,
+    *,
+    alpha: Alphas = None,
+    l1_ratio: float = 1,
+    standardize: bool = True,
+    positive: bool = False,
+    folds: int = 5,
+    choose: str = "best",
+    seed: int = 0,
+    degree: int = 1,
+    intercept: bool = True,
+    weights: Any = None,
+    cluster: Any = None,
+    data: Any = None,
+) -> Penalised:
+    """The lasso, which sets weak coefficients to exactly 0; or with `l1_ratio` the elastic net.
+
+    It minimises `MSE / 2 + alpha × (l1_ratio × Σ|b| + (1 − l1_ratio) × Σb² / 2)`. The other
+    arguments are as for `ridge`.
+
+    >>> lasso([[1, 0], [2, 1], [3, 1], [4, 0]], [2, 4, 6, 8], alpha=0.5).selected
+    ['x1']
+    """
+    options = {"degree": degree, "intercept": intercept, "weights": weights, "groups": cluster}
+    penalty = mixed_penalty(l1_ratio, standardize, positive)
+    return _fit(x, data if y is None else y, options, penalty, alpha, folds, choose, seed)
+
+
+def mixed_penalty(l1_ratio: float, standardize: bool, positive: bool) -> Penalty:
+    check_number("l1_ratio", l1_ratio, "from 0 to 1", 0.0, 1.0, optional=False)
+    return Penalty(False, float(l1_ratio), bool(standardize), bool(positive))
+
+
+def _fit(x: Any, y: Any, options: dict[str, Any], *how: Any) -> Penalised:
+    rows = bind(x, y, **options)
+    if options["groups"] is None:
+        rows.source.expect_one_pass()
+    return penalise_dataset(rows, *how)
+
+
+def penalise_dataset(
+    data: Dataset, penalty: Penalty, alpha: Alphas, folds: int, choose: str, seed: int
+) -> Penalised:
+    if choose not in ("best", "1se"):
+        raise OptionError(f"choose cannot be {choose!r}. Use best, or 1se for a simpler model.")
+    alphas = _checked(alpha)
+    if alphas is not None and len(alphas) == 1:
+        return penalise(data.design, data.moments(), penalty, alphas[0], data.source.notes)
+    check_number("folds", folds, "a whole number from 2", 2, optional=False)
+    parts = Split.of(data, folds, None, seed).moments(data)
+    moments = reduce(merge, parts)
+    check_usable(data.design, moments)
+    problem = Problem(Surface(Coding.of(data.design, moments), moments), penalty)
+    grid = problem.alphas() if alphas is None else np.array(alphas)
+    return _result(problem, moments, data.source.notes, *validate(problem, parts, grid, choose))
+
+
+def penalise(
+    design: Design, moments: Moments, penalty: Penalty, alpha: float, notes: tuple[str, ...] = ()
+) -> Penalised:
+    """The fit at one alpha."""
+    problem = Problem(Surface(Coding.of(design, moments), moments), penalty)
+    return _result(problem, moments, notes, alpha, None)
+
+
+def _result(
+    problem: Problem, moments: Moments, notes: tuple[str, ...], alpha: float, curve: Curve | None
+) -> Penalised:
+    surface = problem.surface
+    if alpha or problem.penalty.positive:
+        vectors, raw = problem.with_intercept(problem.solve(alpha))
+        centred, coef = vectors[:, 0], surface.for_user(raw[0])[0]
+    else:  # with no penalty, nothing decides between collinear columns but their order
+        least = from_moments(surface.coding.design, moments)
+        warn_of_aliases(least)
+        centred, coef = least.predictor.coef[:, 0, :-1], least.coef
+    return Penalised(surface.coding, moments, centred, coef, notes, alpha, problem.penalty, curve)
+
+
+def _checked(alpha: Any) -> list[float] | None:
+    """The alphas that were given, the largest first."""
+    if alpha is None:
+        return None
+    given = alpha.tolist() if isinstance(alpha, np.ndarray) else alpha
+    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if len(listed) > MAX_ALPHAS:
+        raise LimitError(
+            f"{len(listed):,} alphas are past the limit of {MAX_ALPHAS:,}. Give fewer."
+        )
+    for each in listed or [listed]:
+        check_number("alpha", each, "a number from 0, or a list of them", 0.0, optional=False)
+    return sorted(set(map(float, listed)), reverse=True)

@@ -1,0 +1,122 @@
+"""What descent and penalised fits share: coefficients that need not be those of least squares."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from squarely.design import Coding
+from squarely.design.saving import (
+    decode_design,
+    decode_moments,
+    encode_design,
+    encode_moments,
+    nullable,
+    numbers,
+)
+from squarely.errors import OptionError
+from squarely.kernels.lanes import Floats
+from squarely.linear.estimate import frozen
+from squarely.linear.model import LinearModel
+from squarely.linear.predictor import Predictor
+from squarely.linear.surface import Surface, partial_out
+from squarely.modelfile import Json
+from squarely.moments import Moments
+from squarely.showing import Shown
+from squarely.tables import Table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Searched(LinearModel, Shown):
+    """`centred` predicts, as `surface` describes it; `estimates` is the same model for the user."""
+
+    centred: Floats
+    estimates: Floats
+    notes: tuple[str, ...]  # what was skipped or assumed in reading the data
+
+    @property
+    def coef(self) -> Floats:
+        """The coefficients, in the order of `terms` and the units of the data."""
+        return frozen(self.estimates)
+
+    @property
+    def aliased(self) -> list[str]:
+        return [self.coding.terms[at] for at in np.flatnonzero(np.isnan(self.coef))]
+
+    @property
+    def mse(self) -> float:
+        """The mean squared residual, weighted if the fit is."""
+        return float(self.surface.mse(self._loss)[0])
+
+    @property
+    def rmse(self) -> float:
+        return math.sqrt(self._loss[0]) / self.surface.target_scale
+
+    @property
+    def r2(self) -> float:
+        """The share of the target's variation that is explained; uncentred with no intercept."""
+        gram = self.surface.gram
+        if self.design.formula.intercept:
+            gram = partial_out(gram[:, [0, -1]][:, :, [0, -1]], np.zeros(1, np.int64))[1]
+        return 1 - float(self._loss[0]) * self.surface.weight / (float(gram[0, -1, -1]) or math.nan)
+
+    def loss_at(self, coefs: Any) -> Floats:
+        """The MSE on the fitted rows of other coefficients: shape (..., terms) gives (...)."""
+        given = np.asarray(coefs, float)
+        if given.shape[-1:] != self.coef.shape:
+            raise OptionError(
+                f"The coefficients have the shape {given.shape}, but the model has "
+                f"{len(self.coef):,} terms. Give one for each, along the last axis."
+            )
+        surface = self.surface
+        losses = surface.losses(surface.from_user(given.reshape(-1, len(self.coef))))
+        return surface.mse(losses).reshape(given.shape[:-1])[()]
+
+    def table(self) -> Table:
+        """`term` and `coef`."""
+        return Table({"term": self.terms, "coef": self.coef})
+
+    @cached_property
+    def surface(self) -> Surface:
+        return Surface(self.coding, self.moments)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(self.coding, self.surface.form, self.centred, self.moments.census)
+
+    @cached_property
+    def _loss(self) -> Floats:
+        return self.surface.losses(self.centred[:, None])
+
+    def _encoded(self) -> Json:
+        return {
+            "design": encode_design(self.design),
+            "terms": self.terms,
+            "coef": nullable(self.coef),
+            "centred": self.centred.tolist(),
+            "moments": encode_moments(self.moments),
+        }
+
+    @staticmethod
+    def _decoded(saved: Json) -> tuple[Coding, Moments, Floats, Floats, tuple[str, ...]]:
+        design = decode_design(saved["design"])
+        moments = decode_moments(saved["moments"], design.layout)
+        coding = Coding.of(design, moments)
+        size = len(coding.terms)
+        coef = np.array(saved["coef"], float).reshape(size)
+        return coding, moments, numbers(saved["centred"], 2, size), coef, ()
+
+
+def check_number(
+    name: str, value: Any, wanted: str, low: float, high: float = 1e308, optional: bool = True
+) -> None:
+    """Refuse all but a number from `low` to `high`, which must be whole if `low` is an int."""
+    if value is None and optional:
+        return
+    kind = Integral if isinstance(low, int) else Real
+    is_number = isinstance(value, kind) and not isinstance(value, bool)
+    if not (is_number and low <= value <= high):
+        raise OptionError(f"{name} must be {wanted}, not {value!r:.40}.")
