@@ -38,6 +38,9 @@ class Reader:
     decimal: Annotated[str | None, Option(help="The decimal mark: . or ,")] = None
     dates: Annotated[str | None, Option(help="The order in 03/04/2024: dmy, mdy or ymd.")] = None
     header: Annotated[int | None, Option(help="The line that names the columns; 0 if none.")] = None
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Have a Dask cluster read the files.")
+    ] = None
 
     @contextmanager
     def open(

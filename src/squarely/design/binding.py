@@ -15,20 +15,20 @@ from squarely.formula import Formula, Name, factor_of, find_column, names_in, pa
 from squarely.formula.names import Columns
 from squarely.kernels import jit
 from squarely.moments.layout import check_width
-from squarely.sources import is_table, open_source, series_column
+from squarely.sources import is_table, open_source
 from squarely.sources.arrays import (
     LOOSE,
-    Beside,
     Matrix,
     as_numbers,
-    as_vector,
     default_names,
     kind_of,
+    loose_column,
 )
 from squarely.sources.base import Column, Field, Kind, Source
-from squarely.sources.libraries import origin
+from squarely.sources.libraries import is_dask, origin, refuse_dask
 
 _WEIGHTS, _GROUPS = Field(f"{LOOSE}weights", "number"), Field(f"{LOOSE}group", "label")
+_DASK_ARRAY = ("dask", "Array")
 _TARGETS = {"number": Field(f"{LOOSE}y", "number"), "time": Field(f"{LOOSE}y", "time")}
 
 
@@ -54,14 +54,14 @@ def bind(
     else:
         target, name = next(iter(loose)), getattr(y, "name", None)
         label = name if name and isinstance(name, str) else "y"
-        source = _features(x, loose)
+        source = _features(x)
     weight = _field(weights, _WEIGHTS, source)
     group = () if groups is None else _groups(groups, source, loose)
     weighing = weight and ("" if weight is _WEIGHTS else weight.name)
-    if isinstance(source, Matrix):
+    if source.bare:
         key = source.names, (source.kind(""),), (label, target.kind), False
         design = _of_columns(*key, degree, bool(intercept), weighing)
-        return Dataset(Reading(design, {}, target, weight, group), source)
+        return Dataset(Reading(design, {}, target, weight, group), source.beside(loose))
     aside = tuple(field.name for field in (weight, *group) if field)
     if isinstance(x, str):
         _, names = _parse(x, source.names, aside)
@@ -71,7 +71,7 @@ def bind(
         features = tuple(name for name in source.names if name not in aside)
         key = features, tuple(map(source.kind, features)), (label, target.kind), True
         design = _of_columns(*key, degree, bool(intercept), weighing)
-    source = Beside(source, loose) if loose else source
+    source = source.beside(loose) if loose else source
     return Dataset(Reading(design, {}, target, weight, group), source)
 
 
@@ -95,37 +95,36 @@ def bind_new(
     found: bool | Field = next(iter(loose)) if y is not None else target
     if y is not None and len(design.target_fields) > 1:
         raise DataError(f"The target is {design.formula.target}, so give a table with its columns.")
-    source = open_source(x) if is_table(x) else _positional(design, x, loose)
+    source = open_source(x) if is_table(x) else _positional(design, x)
     if found is True and not is_table(x):
         raise DataTypeError("This needs the target too. Give x and y, or a table with both.")
     renamed: Mapping[Field, Field] = {}
-    if not isinstance(source, Matrix):
+    if not source.bare:
         renamed = _match(design, design.fields + design.target_fields * (found is True), source)
     if weights is True:
         has = design.weights and len(Columns(source.names).matches(design.weights)) == 1
         weights = design.weights if has else None
     reading = Reading(design, renamed, found, _field(weights, _WEIGHTS, source))
-    needs_loose = loose and not isinstance(source, Matrix)
-    return Dataset(reading, Beside(source, loose) if needs_loose else source)
+    return Dataset(reading, source.beside(loose) if loose else source)
 
 
 def _loose(y: Any, weights: Any) -> dict[Field, Column]:
     """The values that came beside the data, the target's first."""
     loose: dict[Field, Column] = {}
     if y is not None:
-        values = as_vector(y, "y")
+        values = loose_column(y, "y")
         loose[_TARGETS[kind_of(values)]] = values
     if weights is not None and not isinstance(weights, str):
-        loose[_WEIGHTS] = as_vector(weights, "weights")
+        loose[_WEIGHTS] = loose_column(weights, "weights")
     return loose
 
 
 def _groups(given: Any, source: Source, loose: dict[Field, Column]) -> tuple[Field, ...]:
     """The columns that `given` names; or else it has a label for each row, and joins `loose`."""
-    listed = isinstance(given, list | tuple) and not isinstance(source, Matrix) and len(given) < 10
+    listed = isinstance(given, list | tuple) and not source.bare and len(given) < 10
     if isinstance(given, str) or (listed and any(name in source.names for name in given)):
         return tuple(_named(name, "label", source) for name in (given if listed else [given]))
-    loose[_GROUPS] = series_column(given, "label", "group")
+    loose[_GROUPS] = loose_column(given, "group", labels=True)
     return (_GROUPS,)
 
 
@@ -136,19 +135,20 @@ def _field(given: Any, loose: Field, source: Source) -> Field | None:
 
 
 def _named(given: str, kind: Kind, source: Source) -> Field:
-    if isinstance(source, Matrix):
+    if source.bare:
         raise OptionError(f"Arrays have no column {given!r}. Give its values, one for each row.")
     return Field(find_column(given, source.names), kind)
 
 
-def _features(x: Any, loose: dict[Field, Column]) -> Source:
+def _features(x: Any) -> Source:
     if type(x) is not np.ndarray or x.dtype.names:
         if origin(x)[1] == "Series":
-            return open_source({x.name if x.name and isinstance(x.name, str) else "x": x})
+            name = x.name if x.name and isinstance(x.name, str) else "x"
+            return open_source(x.to_frame(name) if is_dask(x) else {name: x})
         # A list of text is a mistake here, and not a list of paths.
         if is_table(x) and not (isinstance(x, list | tuple) and isinstance(x[0], str)):
             return open_source(x)
-    matrix = as_numbers(x, "x")
+    matrix = x if origin(x) == _DASK_ARRAY else as_numbers(x, "x")
     if matrix.ndim == 1:
         matrix = matrix[:, None]
     if matrix.ndim != 2 or not matrix.shape[1]:
@@ -157,12 +157,29 @@ def _features(x: Any, loose: dict[Field, Column]) -> Source:
             "column for each feature."
         )
     check_width(matrix.shape[1])
-    return Matrix(matrix, default_names(matrix.shape[1]), loose)
+    return _matrix(matrix, default_names(matrix.shape[1]))
 
 
-def _positional(design: Design, x: Any, loose: dict[Field, Column]) -> Source:
+def _matrix(matrix: Any, names: tuple[str, ...], bare: bool = True) -> Source:
+    """An array with names for its columns. If it is not `bare`, they are read one by one."""
+    if is_dask(matrix):
+        from squarely.sources.spread.collections import Collection
+
+        return Collection(matrix, names, bare)
+    return (
+        Matrix(matrix, names, {}) if bare else open_source(dict(zip(names, matrix.T, strict=True)))
+    )
+
+
+def _positional(design: Design, x: Any) -> Source:
     names, labelled = design.features, bool(design.categories)
-    matrix = np.asarray(x, object) if labelled else as_numbers(x, "x")
+    if origin(x) == ("dask", "Series") and len(names) < 2:
+        return open_source(x.to_frame(*names))
+    if origin(x) == _DASK_ARRAY:
+        matrix = x[:, None] if x.ndim == 1 and len(names) < 2 else x
+    else:
+        refuse_dask(x, "x")
+        matrix = np.asarray(x, object) if labelled else as_numbers(x, "x")
     if matrix.ndim < 2:  # values of the one feature, or else one row
         matrix = matrix.reshape((-1, 1) if len(names) < 2 else (1, -1))
     if matrix.ndim != 2 or (names and matrix.shape[1] != len(names)):
@@ -170,9 +187,8 @@ def _positional(design: Design, x: Any, loose: dict[Field, Column]) -> Source:
             f"The model takes {len(names):,} features ({', '.join(names):.200}), but the new data "
             f"has the shape {np.shape(x)}. Give a column for each, in that order."
         )
-    if labelled or design.has_times or kind_of(matrix) == "time":
-        return open_source(dict(zip(names, matrix.T, strict=True)))
-    return Matrix(matrix if names else matrix[:, :0], names, loose)
+    by_column = labelled or design.has_times or kind_of(matrix) == "time"
+    return _matrix(matrix if names else matrix[:, :0], names, not by_column)
 
 
 def _match(design: Design, fields: tuple[Field, ...], source: Source) -> dict[Field, Field]:

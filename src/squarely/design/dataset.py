@@ -125,18 +125,27 @@ class Dataset(NamedTuple):
         for chunk in self.source.chunks(self.reading.fields):
             yield from self.reading.batches(chunk)
 
-    def fold(self, function: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
-        """Apply `function` to every batch, wherever it is, and merge the answers in order."""
-        on_chunk = partial(_fold_chunk, self.reading, function, merge)
-        return self.source.fold(self.reading.fields, on_chunk, merge)
+    def fold(
+        self, function: Callable[[Batch], T], merge: Callable[[T, T], T], placed: bool = True
+    ) -> T:
+        """Apply `function` to every batch, wherever it is, and merge the answers in order.
 
-    def scan(self, function: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
+        Say `placed=False` if it ignores `batch.places`: Dask then need not count the rows first,
+        nor have them in the same order in each pass.
+        """
+        on_chunk = partial(_fold_chunk, self.reading, function, merge)
+        placed = placed or self.reading.select is not None
+        return self.source.fold(self.reading.fields, on_chunk, merge, placed)
+
+    def scan(
+        self, function: Callable[[Batch], T], merge: Callable[[T, T], T], placed: bool = True
+    ) -> T:
         """As `fold`, on threads and in short batches, for a function that makes arrays of rows."""
-        return self.fold(partial(_in_slices, function, merge), merge)
+        return self.fold(partial(_in_slices, function, merge), merge, placed)
 
     def moments(self) -> Moments:
         """One pass over the rows. It is an error if none of them counts."""
-        moments = self.fold(Batch.moments, merge)
+        moments = self.fold(Batch.moments, merge, placed=False)
         check_usable(self.design, moments)
         return moments
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from squarely.design import Batch, Coding, Dataset, Design, bind_new
-from squarely.design.dataset import missing
+from squarely.design.dataset import Reading, missing
 from squarely.errors import DataError, ExtrapolationWarning, OptionError, warn
 from squarely.kernels import jit
 from squarely.kernels.lanes import Floats
@@ -20,6 +20,7 @@ from squarely.linear.predictor import Predictor, Rows
 from squarely.moments import Moments
 from squarely.moments.accumulate import NO_CODES
 from squarely.scores import Misses, Scores
+from squarely.sources.base import Source
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,7 +105,8 @@ class LinearModel(ABC):
         """One value for each row of `new`, and NaN for a row that lacks a value.
 
         `new` is a table, matched by column name, or bare values in the order of the features.
-        Values beyond the fitted range give an `ExtrapolationWarning`.
+        Values beyond the fitted range give an `ExtrapolationWarning`. A Dask frame gives a lazy
+        series, and a Dask array a lazy array.
         """
         design = self.design
         if (
@@ -118,10 +120,9 @@ class LinearModel(ABC):
                 values, flags = self.predictor.evaluate((new,), NO_CODES, len(new), 1)
                 if not flags:
                     return values[FITTED]  # type: ignore[no-any-return]
-        beyond = Extrapolation(self)
-        parts = [beyond.rows(batch).fitted for batch in bind_new(design, new).batches()]
-        beyond.warn()
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        reading, source = bind_new(design, new)
+        job = partial(_predict, self.predictor, reading)
+        return source.apply(reading.fields, job)  # type: ignore[no-any-return]
 
     def score(self, x: Any, y: Any = None, *, weights: Any = True) -> Scores:
         """MSE, RMSE, MAE and R² on these rows: `score(x, y)`, or `score(table)`.
@@ -132,7 +133,7 @@ class LinearModel(ABC):
         return self.score_on(bind_new(self.design, x, y, target=True, weights=weights))
 
     def score_on(self, data: Dataset) -> Scores:
-        misses, rows = data.scan(partial(_misses, self.predictor), _both)
+        misses, rows = data.scan(partial(_misses, self.predictor), _both, placed=False)
         if not misses.n:
             raise DataError("There are no rows to score: none has every value that the model uses.")
         return misses.scores(rows, str(self.design.formula.target), bool(data.reading.weights))
@@ -145,18 +146,26 @@ class NoSlopeError(OptionError, AttributeError):
 class Extrapolation:
     """Predicts batch after batch, and remembers the first value beyond the fitted range."""
 
-    def __init__(self, model: LinearModel) -> None:
-        self._model, self._first = model, ""
+    def __init__(self, model: LinearModel | Predictor) -> None:
+        self._predictor = model if isinstance(model, Predictor) else model.predictor
+        self._first = ""
 
     def rows(self, batch: Batch, quadratic: Floats | None = None) -> Rows:
-        rows = self._model.predictor.rows(batch, quadratic)
+        rows = self._predictor.rows(batch, quadratic)
         if rows.flags & OUTSIDE and not self._first:
-            self._first = self._model.predictor.first_outside(batch)
+            self._first = self._predictor.first_outside(batch)
         return rows
 
     def warn(self) -> None:
         if self._first:
             warn(ExtrapolationWarning(f"{self._first} The model may not hold there."))
+
+
+def _predict(predictor: Predictor, reading: Reading, source: Source) -> Floats:
+    beyond = Extrapolation(predictor)
+    parts = [beyond.rows(batch).fitted for batch in Dataset(reading, source).batches()]
+    beyond.warn()
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def _misses(predictor: Predictor, batch: Batch) -> tuple[Misses, int]:

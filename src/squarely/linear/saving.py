@@ -1,6 +1,6 @@
 """A least-squares fit as JSON values. Only its sums are read back; the rest follows from them."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from squarely.design import Coding
 from squarely.design.saving import (
@@ -11,13 +11,16 @@ from squarely.design.saving import (
     nullable,
     numbers,
 )
-from squarely.linear.estimate import Estimate, Sandwich
+from squarely.linear.estimate import Sandwich
 from squarely.linear.robust import kind_of_errors
 from squarely.modelfile import Json
 from squarely.moments import solve
 
+if TYPE_CHECKING:
+    from squarely.linear.result import Fit
 
-def encode(fit: Estimate) -> Json:
+
+def encode(fit: "Fit") -> Json:
     errors = fit.sandwich and {
         "kind": fit.sandwich.kind,
         "clusters": fit.sandwich.clusters,
@@ -31,11 +34,12 @@ def encode(fit: Estimate) -> Json:
         "std_err": nullable(fit.std_err),
         "moments": encode_moments(fit.moments),
         "errors": errors,
+        "holds": list(fit.holds),
     }
 
 
 def decode(saved: Json) -> dict[str, Any]:
-    """The fields of an `Estimate`."""
+    """The fields of a `Fit`."""
     design = decode_design(saved["design"])
     moments = decode_moments(saved["moments"], design.layout)
     coding, sandwich = Coding.of(design, moments), None
@@ -44,5 +48,13 @@ def decode(saved: Json) -> dict[str, Any]:
         blind = errors["blind"] and numbers(errors["blind"], size, size)
         kind = kind_of_errors(errors["kind"], bool(clusters))
         sandwich = Sandwich(kind, numbers(errors["meat"], size, size), blind, clusters)
-    solution = solve(moments, coding.basis)
-    return {"coding": coding, "moments": moments, "solution": solution, "sandwich": sandwich}
+    holds = saved["holds"]
+    if not isinstance(holds, list) or not all(isinstance(each, str) for each in holds):
+        raise ValueError("its fingerprints are not a list of text")
+    return {
+        "coding": coding,
+        "moments": moments,
+        "solution": solve(moments, coding.basis),
+        "sandwich": sandwich,
+        "holds": tuple(holds),
+    }

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from squarely.errors import DataError, DataTypeError
 from squarely.sources.base import Chunk, Column, Field, Kind, Labels, Source
-from squarely.sources.columns import array_column
+from squarely.sources.columns import Locate, array_column
 from squarely.sources.frames import locate_row
+from squarely.sources.libraries import is_dask, origin, refuse_dask
 from squarely.sources.opening import open_source, series_column
 
 
@@ -18,6 +19,7 @@ def as_numbers(values: object, name: str) -> NDArray[Any]:
     """An array of real numbers or times, with NaN for a gap. It is a view where that can be."""
     if type(values) is np.ndarray and values.dtype.kind in "fiub":
         return values
+    refuse_dask(values, name)
     if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "fiub" and values.mask.any():
         return np.where(values.mask, np.nan, values.data)
     try:
@@ -52,17 +54,36 @@ def as_numbers(values: object, name: str) -> NDArray[Any]:
     return np.asarray(numbers[0]) if array.ndim == 1 else np.array(numbers).T
 
 
+def loose_column(values: Any, name: str, labels: bool = False) -> Any:
+    """One value for each row, to go beside a source. A Dask collection stays where it is."""
+    if not is_dask(values):
+        return series_column(values, "label", name) if labels else as_vector(values, name)
+    if origin(values)[1] == "DataFrame":
+        _check_vector(("n", len(values.columns)), name)
+        return values[values.columns[0]]
+    if origin(values)[1] == "Array":
+        _check_vector(values.shape, name)
+        return values if values.ndim == 1 else values[:, 0]
+    if origin(values)[1] not in ("Series", "Index"):
+        refuse_dask(values, name)
+    return values
+
+
 def as_vector(values: object, name: str) -> NDArray[Any]:
     """`as_numbers`, for one value in each row."""
     array = as_numbers(values, name)
     if array.ndim == 1:
         return array
-    if array.shape[1:] == (1,):
-        return array[:, 0]
-    raise DataError(
-        f"{name} has the shape {array.shape}, but must have one value for each row. "
-        "Give a list or a single column."
-    )
+    _check_vector(array.shape, name)
+    return array[:, 0]
+
+
+def _check_vector(shape: tuple[Any, ...], name: str) -> None:
+    if len(shape) != 1 and shape[1:] != (1,):
+        raise DataError(
+            f"{name} has the shape {shape}, but must have one value for each row. "
+            "Give a list or a single column."
+        )
 
 
 @lru_cache
@@ -98,10 +119,16 @@ class MatrixColumns(Mapping[Field, Column]):
 class Matrix(Source):
     """A 2-D array whose columns are given names, with loose columns beside it."""
 
+    bare = True
+
     def __init__(
-        self, matrix: NDArray[Any], names: tuple[str, ...], loose: Mapping[Field, Column]
+        self,
+        matrix: NDArray[Any],
+        names: tuple[str, ...],
+        loose: Mapping[Field, Column],
+        locate: Locate = locate_row,
     ) -> None:
-        self._loose = loose
+        self._loose, self._locate = loose, locate
         self._columns = MatrixColumns(matrix, names, loose)
 
     @property
@@ -113,14 +140,17 @@ class Matrix(Source):
 
     def chunks(self, fields: tuple[Field, ...]) -> Iterator[Chunk]:
         check_lengths(self._loose, len(self._columns.matrix), "x")
-        return iter((Chunk(self._columns, len(self._columns.matrix), 0, locate_row),))
+        return iter((Chunk(self._columns, len(self._columns.matrix), 0, self._locate),))
+
+    def beside(self, loose: Mapping[Field, Any]) -> "Matrix":
+        return Matrix(self._columns.matrix, self.names, {**self._loose, **in_memory(loose)})
 
 
 class Beside(Source):
     """A source with more columns, which are in memory and have a value for each of its rows."""
 
     def __init__(self, data: object, loose: Mapping[Field, Column]) -> None:
-        self._source, self._loose = open_source(data), loose
+        self._source, self._loose = open_source(data), in_memory(loose)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -146,6 +176,16 @@ class Beside(Source):
     @property
     def notes(self) -> tuple[str, ...]:
         return self._source.notes
+
+    @property
+    def files(self) -> tuple[tuple[str, str], ...]:
+        return self._source.files
+
+
+def in_memory(loose: Mapping[Field, Any]) -> Mapping[Field, Column]:
+    for field, column in loose.items():
+        refuse_dask(column, field.name.strip(LOOSE))
+    return loose
 
 
 def kind_of(array: NDArray[Any]) -> Kind:
@@ -173,10 +213,14 @@ def take(column: Any, rows: slice | NDArray[np.intp]) -> Any:
 def check_lengths(loose: Mapping[Field, Column], rows: int, what: str) -> None:
     for field, column in loose.items():
         if length(column) != rows:
-            raise DataError(
-                f"The lengths differ: {what} has {rows:,} rows but {field.name.strip(LOOSE)} has "
-                f"{length(column):,}. Give one value for each row."
-            )
+            raise unequal(what, rows, field, length(column))
+
+
+def unequal(what: str, rows: int, field: Field, count: int) -> DataError:
+    return DataError(
+        f"The lengths differ: {what} has {rows:,} rows but {field.name.strip(LOOSE)} has "
+        f"{count:,}. Give one value for each row."
+    )
 
 
 LOOSE = "\0"  # starts the name of a loose column, which thus cannot clash with the data's own

@@ -13,6 +13,8 @@ T = TypeVar("T")
 Kind: TypeAlias = Literal["number", "time", "label"]
 Level: TypeAlias = str | bool | int | float
 
+PLURALS = {"number": "numbers", "time": "dates or times", "label": "text"}
+
 
 class Field(NamedTuple):
     """A column, and what to read it as. Any column can be read as labels."""
@@ -49,6 +51,8 @@ class Chunk(NamedTuple):
 class Source(ABC):
     """A table that can be read any number of times, in the same chunks each time."""
 
+    bare = False  # whether it is a matrix, whose columns have only the names that we gave them
+
     @property
     @abstractmethod
     def names(self) -> tuple[str, ...]:
@@ -63,10 +67,27 @@ class Source(ABC):
         """Yield the rows in order, with just these columns. There is at least one chunk."""
 
     def fold(
-        self, fields: tuple[Field, ...], function: Callable[[Chunk], T], merge: Callable[[T, T], T]
+        self,
+        fields: tuple[Field, ...],
+        function: Callable[[Chunk], T],
+        merge: Callable[[T, T], T],
+        placed: bool = True,
     ) -> T:
-        """Apply `function` to each chunk, and merge the answers of neighbours, earlier first."""
+        """Apply `function` to each chunk, and merge the answers of neighbours, earlier first.
+
+        Unless `placed`, `function` ignores `chunk.start`, which may spare Dask a pass to count.
+        """
         return reduce(merge, map(function, self.chunks(fields)))
+
+    def apply(self, fields: tuple[Field, ...], function: Callable[["Source"], NDArray[Any]]) -> Any:
+        """A value for each row, from a function of a source. Dask's is lazy, and by partition."""
+        return function(self)
+
+    def beside(self, loose: Mapping[Field, Any]) -> "Source":
+        """With more columns, which have a value for each row."""
+        from squarely.sources.arrays import Beside
+
+        return Beside(self, loose)
 
     def expect_one_pass(self) -> None:  # noqa: B027
         """Promise to read the rows only once, which spares a stream from keeping a copy."""
@@ -75,3 +96,13 @@ class Source(ABC):
     def notes(self) -> tuple[str, ...]:
         """What was skipped or assumed in the rows read so far, in a short phrase each."""
         return ()
+
+    @property
+    def files(self) -> tuple[tuple[str, str], ...]:
+        """The name and fingerprint of each file that has been read to its end, and had rows."""
+        return ()
+
+    @property
+    def holds(self) -> tuple[str, ...]:
+        """Just the fingerprints, as a model keeps them."""
+        return tuple(sorted({fingerprint for _, fingerprint in self.files}))

@@ -9,7 +9,7 @@ import numpy as np
 from squarely.errors import DataError
 from squarely.sources.base import Chunk, Column, Field, Kind, Labels, Source
 from squarely.sources.columns import Locate
-from squarely.sources.libraries import ArrowValues, PolarsValues, origin, values_of
+from squarely.sources.libraries import ArrowValues, PolarsValues, origin, refuse_dask, values_of
 from squarely.sources.values import SLICE_ROWS, Values, shift
 
 _SLICE_CELLS = 1 << 23  # converted at a time, so that wide frames take shorter slices
@@ -31,6 +31,7 @@ class Frame(Source):
         self._fetched: dict[str, Values] = {}
         self.rows = rows
         self.start = 0  # how many rows come before these, if this is one frame of many
+        self.locate: Locate = locate_row
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -81,7 +82,7 @@ class Frame(Source):
         return _is_blank(head) and all(map(_is_blank, values.slices(kind, locate)))
 
     def _locate(self, start: int) -> Locate:
-        return shift(locate_row, self.start + start) if self.start + start else locate_row
+        return shift(self.locate, self.start + start) if self.start + start else self.locate
 
     def _cuts(self, copied: Sequence[Values]) -> list[int]:
         """Where slices begin and end: at the ends of long buffers, which then need no copy."""
@@ -125,6 +126,8 @@ def is_cell(value: object) -> bool:
 
 def _from_columns(data: Mapping[Any, Any]) -> Frame:
     """A single value stands for every row, so that {"x": 3} is one row."""
+    for key, each in data.items():
+        refuse_dask(each, f"Column {key!r}")
     columns = [list(each) if isinstance(each, Iterator) else each for each in data.values()]
     lengths = {key: len(each) for key, each in zip(data, columns, strict=True) if not is_cell(each)}
     first, rows = next(iter(lengths.items()), (None, int(bool(data))))

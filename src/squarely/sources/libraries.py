@@ -24,9 +24,22 @@ def origin(data: object) -> tuple[str, str]:
 def _origin(of: type) -> tuple[str, str]:
     for base in of.__mro__:
         library = base.__module__.partition(".")[0]
-        if library in ("pandas", "polars", "pyarrow"):
+        if library in ("pandas", "polars", "pyarrow", "dask"):
             return library, base.__name__
     return "", ""
+
+
+def is_dask(data: object) -> bool:
+    return origin(data)[0] == "dask"
+
+
+def refuse_dask(data: object, name: str) -> None:
+    """Raise rather than fetch what may be far larger than memory."""
+    if is_dask(data):
+        raise DataTypeError(
+            f"{name} is a Dask collection, which would have to be collected here. Give the data "
+            "as one Dask frame or array where that is taken, or call compute() on it if it fits."
+        )
 
 
 def values_of(name: str, data: Any) -> Values:
@@ -41,6 +54,7 @@ def values_of(name: str, data: Any) -> Values:
         return (ObjectValues if data.dtype.kind in "OUST" else ArrayValues)(name, data)
     if isinstance(data, list | tuple):
         return ObjectValues(name, data)
+    refuse_dask(data, name)
     library, class_name = origin(data)
     if class_name in ("DataFrame", "Table", "RecordBatch"):
         if data.shape[1] != 1:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from squarely.errors import DataTypeError
-from squarely.sources.base import Column, Kind, Source
+from squarely.sources.base import Column, Kind, Labels, Source
 from squarely.sources.frames import Frame, as_frame, is_cell, locate_row
-from squarely.sources.libraries import origin, values_of
+from squarely.sources.libraries import is_dask, origin, values_of
 
 _RECORDS = 1 << 16  # gathered into one frame
 
@@ -23,6 +23,10 @@ def open_source(data: object) -> Source:
         return frame
     if isinstance(data, str | PathLike):
         return _files([data])
+    if origin(data) == ("dask", "DataFrame"):
+        from squarely.sources.spread.collections import Collection
+
+        return Collection(data)
     return _open_stream(data)
 
 
@@ -34,6 +38,8 @@ def is_table(data: object) -> bool:
         return True
     if isinstance(data, Sequence):
         return len(data) > 0 and not isinstance(data[0], list | tuple) and is_table(data[0])
+    if is_dask(data):
+        return origin(data)[1] == "DataFrame"
     # Ask the type: a LazyFrame would run its query to answer.
     if hasattr(type(data), "columns") or origin(data)[1] == "RecordBatchReader":
         return True
@@ -42,6 +48,8 @@ def is_table(data: object) -> bool:
 
 def series_column(values: object, kind: Kind | None = None, name: str = "values") -> Column:
     """One series, array or list as a column, of the kind that it holds unless `kind` is given."""
+    if isinstance(values, Labels):
+        return values
     column = values_of(name, values)
     return column.read(kind or column.kind(locate_row), locate_row)
 
@@ -61,7 +69,7 @@ def _open_stream(data: Any) -> Source:
         case "pyarrow", "RecordBatchReader":
             return Stream(_frames(chain([data.schema.empty_table()], data)), again=None)
     # A series or an open file yields text too, but not paths.
-    if not isinstance(data, Iterable) or hasattr(data, "shape") or hasattr(data, "readline"):
+    if not isinstance(data, Iterable) or hasattr(type(data), "shape") or hasattr(data, "readline"):
         raise _not_a_table(data)
     items = iter(data)
     once = items is data
@@ -98,5 +106,5 @@ def _is_record(item: object) -> bool:
 def _not_a_table(data: object, what: str = "The data") -> DataTypeError:
     return DataTypeError(
         f"{what} is of type {type(data).__name__}, which has no named columns. Pass a pandas, "
-        "Polars or Arrow frame, a dict of columns, a file's path, or an iterable of frames."
+        "Polars, Arrow or Dask frame, a dict of columns, a file's path, or an iterable of frames."
     )

@@ -1,8 +1,10 @@
 """Tables in files, as people save them."""
 
 from collections.abc import Iterable
+from typing import Any
 
-from squarely.sources.files.inputs import PathName
+from squarely.sources.files.inputs import PathName, find
+from squarely.sources.files.notes import Notes
 from squarely.sources.files.options import Options
 from squarely.sources.files.output import write_beside
 from squarely.sources.files.source import FileSource, Progress
@@ -19,6 +21,7 @@ def read(
     decimal: str | None = None,
     dates: str | None = None,
     header: int | None = None,
+    scheduler: Any = None,
     progress: Progress | None = None,
 ) -> FileSource:
     """Open files as one table, to be read a chunk at a time whatever its size.
@@ -35,6 +38,13 @@ def read(
         decimal: The decimal mark, "." or ",".
         dates: The order in dates such as 03/04/2024: "dmy", "mdy" or "ymd".
         header: The line that names the columns, from 1, or 0 if there is none.
+        scheduler: The address of a Dask scheduler, or a `distributed.Client`. Its workers then
+            read the files, which they must see at the same paths.
         progress: Called during each pass with the bytes read, and their total or None.
     """
-    return FileSource(paths, Options(sheet, encoding, separator, decimal, dates, header), progress)
+    options, notes = Options(sheet, encoding, separator, decimal, dates, header), Notes()
+    if scheduler is None:
+        return FileSource(find(paths, notes), notes, options, progress)
+    from squarely.sources.spread.files import SpreadFiles
+
+    return SpreadFiles(find(paths, notes), notes, options, scheduler)

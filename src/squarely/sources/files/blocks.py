@@ -16,6 +16,7 @@ import numpy as np
 
 from squarely import limits
 from squarely.errors import DataError, LimitError
+from squarely.sources.files.fingerprints import hasher
 from squarely.sources.files.inputs import Input
 from squarely.sources.files.options import option
 
@@ -63,10 +64,12 @@ def blocks(
 ) -> Generator[Block, None, None]:
     """Yield at least one block. The last is never tiny, so it has all of a table's footer."""
     decoder = _Decoder(source.name, encoding)
-    line, rest = 1, b""
+    line, rest, seen = 1, b"", hasher()
     for piece, done, last in _pieces(source, size, keep):
+        seen.update(piece)
         text = decoder.utf8(piece, last, line + count(rest, b"\n"))
         if last:
+            source.digest.value = seen.hexdigest()
             data = (rest + text).removesuffix(b"\x1a")  # the end mark of DOS
             data = _plain_line_ends(data if data.endswith(b"\n") else data + b"\n")
         else:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias
 
 from squarely.errors import DataError, DataTypeError, MissingFileError
+from squarely.sources.files.fingerprints import Digest, of_stored
 from squarely.sources.files.notes import Notes
 
 PathName: TypeAlias = str | os.PathLike[str]
@@ -74,8 +75,9 @@ class Input(NamedTuple):
 
     name: str  # as the user wrote it
     path: Path | None  # absolute; None for standard input
-    size: int | None = None
-    spool: Spool | None = None
+    size: int | None
+    spool: Spool | None
+    digest: Digest
 
     @contextmanager
     def open(self, keep: bool = True) -> Iterator["io.BufferedReader[Any]"]:
@@ -89,6 +91,15 @@ class Input(NamedTuple):
         """A path or an open file, for a library that seeks."""
         with _reading(self.name):
             return self.spool.whole() if self.spool else str(self.path)
+
+    def fingerprint(self, sheet: str = "") -> str:
+        """Of a file that has just been read."""
+        if self.digest.value:
+            return self.digest.value
+        if self.spool:
+            return of_stored(self.spool.whole(), sheet)
+        with self.open() as stream:
+            return of_stored(stream, sheet)
 
 
 @contextmanager
@@ -177,13 +188,13 @@ def _input(name: str) -> Input:
     if name == "-":
         if not hasattr(sys.stdin, "buffer"):
             raise DataError("There is no standard input to read. Name a file instead of '-'.")
-        return Input("standard input", None, spool=Spool(sys.stdin.buffer))
+        return Input("standard input", None, None, Spool(sys.stdin.buffer), Digest())
     path = Path(name).absolute()
     with _reading(name):
         status = path.stat()
         if stat.S_ISREG(status.st_mode):
-            return Input(name, path, status.st_size)
+            return Input(name, path, status.st_size, None, Digest())
         stream = path.open("rb")
     spool = Spool(stream)
     weakref.finalize(spool, stream.close)
-    return Input(name, path, spool=spool)
+    return Input(name, path, None, spool, Digest())

@@ -10,10 +10,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from squarely.errors import DataError, DataTypeError
-from squarely.sources.base import Chunk, Column, Field, Kind, Source
+from squarely.sources.base import PLURALS, Chunk, Column, Field, Kind, Source
 from squarely.sources.files.convert import Converter, late_style
 from squarely.sources.files.formats import open_table
-from squarely.sources.files.inputs import PathName, find
+from squarely.sources.files.inputs import Input
 from squarely.sources.files.notes import Notes, some
 from squarely.sources.files.options import Options
 from squarely.sources.files.parquet import Parquet
@@ -25,24 +25,28 @@ from squarely.sources.series import kind_of, to_column
 Progress: TypeAlias = Callable[[int, int | None], object]
 
 _HELD_FILES = 4  # so many workbooks stay in memory for a second pass
-_PLURALS = {"number": "numbers", "time": "dates or times", "label": "text"}
 
 
 class FileSource(Source):
     """The rows of some files, one after another. The first file names the columns."""
 
     def __init__(
-        self, paths: PathName | Iterable[PathName], options: Options, progress: Progress | None
+        self,
+        inputs: tuple[Input, ...],
+        notes: Notes,
+        options: Options,
+        progress: Progress | None = None,
+        first: int = 0,
     ) -> None:
-        self._notes = Notes()
-        self._inputs = find(paths, self._notes)
+        self._inputs, self._notes = inputs, notes
+        self._fingerprints: dict[int, str] = {}
         self._options, self._progress = options, progress
         self._tables: dict[int, Table] = {}
         self._leads: dict[str, tuple[Style, str]] = {}
         self._answers: dict[tuple[str, str], str | None] = {}
         self._rows: dict[int, int] = {}
         self._one_pass = False
-        self._names = tuple(dict.fromkeys(filter(None, self.table(0).names)))
+        self._names = tuple(dict.fromkeys(filter(None, self.table(first).names)))
 
     def __repr__(self) -> str:
         return f"<table in {some([source.name for source in self._inputs])}>"
@@ -59,6 +63,10 @@ class FileSource(Source):
     @property
     def notes(self) -> tuple[str, ...]:
         return self._notes.phrases()
+
+    @property
+    def files(self) -> tuple[tuple[str, str], ...]:
+        return tuple((self._inputs[at].name, each) for at, each in self._fingerprints.items())
 
     def table(self, index: int) -> Table:
         """The reader of one input. For a file, it is small and can be pickled."""
@@ -96,10 +104,13 @@ class FileSource(Source):
             if index >= _HELD_FILES:
                 table.release()
         if not start:
-            raise DataError(
-                f"There are column names but no rows of data in "
-                f"{some([source.name for source in self._inputs])}. Check the export."
-            )
+            raise self._no_rows()
+
+    def _no_rows(self) -> DataError:
+        return DataError(
+            f"There are column names but no rows of data in "
+            f"{some([source.name for source in self._inputs])}. Check the export."
+        )
 
     def _read(
         self, index: int, fields: tuple[Field, ...], as_written: bool
@@ -144,6 +155,8 @@ class FileSource(Source):
                 f"{table.title} changed while it was being read: it had {self._rows[index]:,} rows "
                 "at first. Wait until it is complete, or work on a copy."
             )
+        if rows and index not in self._fingerprints:
+            self._fingerprints[index] = table.input.fingerprint(getattr(table, "sheet", ""))
 
     def _converter(self, table: Table, position: int) -> Converter:
         name, style = table.names[position], table.styles[position]
@@ -160,8 +173,8 @@ class FileSource(Source):
         (lead, title), style = self._lead(field.name), _style(table, position)
         if style.kind not in (None, lead.kind) and not (lead.mixed or style.mixed):
             raise DataTypeError(
-                f"Column {field.name!r} holds {_PLURALS[style.kind or 'label']} in {table.title} "
-                f"but {_PLURALS[lead.kind or 'label']} in {title}. Make the files agree."
+                f"Column {field.name!r} holds {PLURALS[style.kind or 'label']} in {table.title} "
+                f"but {PLURALS[lead.kind or 'label']} in {title}. Make the files agree."
             )
 
     def _lead(self, name: str) -> tuple[Style, str]:

@@ -1,0 +1,10 @@
+"""Rows that are spread over Dask's workers. Functions go to the rows, and only answers return."""
+
+from squarely.errors import MissingExtraError
+
+try:
+    import dask.task_spec  # noqa: F401
+except ImportError as error:
+    raise MissingExtraError(
+        'This needs Dask, 2025.1 or later. From Squarely\'s folder, run: pip install ".[dask]"'
+    ) from error
