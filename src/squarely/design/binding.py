@@ -82,6 +82,7 @@ def bind_new(
     *,
     target: bool = False,
     weights: Any = None,
+    groups: Any = None,
 ) -> Dataset:
     """New data for a design: a table, matched by name, or bare values in the order of its features.
 
@@ -104,7 +105,8 @@ def bind_new(
     if weights is True:
         has = design.weights and len(Columns(source.names).matches(design.weights)) == 1
         weights = design.weights if has else None
-    reading = Reading(design, renamed, found, _field(weights, _WEIGHTS, source))
+    group = () if groups is None else _groups(groups, source, loose)
+    reading = Reading(design, renamed, found, _field(weights, _WEIGHTS, source), group)
     return Dataset(reading, source.beside(loose) if loose else source)
 
 
