@@ -6,10 +6,11 @@ import numpy as np
 
 from squarely.design import Dataset, bind
 from squarely.errors import ConvergenceWarning, warn
+from squarely.linear.aliasing import warn_of_aliases
 from squarely.linear.descent.result import Descent
 from squarely.linear.descent.scaling import Scaling
 from squarely.linear.descent.walking import Settings, Walker
-from squarely.linear.least_squares import from_moments, warn_of_aliases
+from squarely.linear.least_squares import from_moments
 from squarely.linear.result import Fit
 from squarely.linear.surface import Surface
 

@@ -77,8 +77,7 @@ class Descent(Searched):
         coef = surface.for_user(surface.raw(vectors)[0], self._least.solution)
         loss = surface.mse(surface.losses(vectors))
         coef[-1], loss[-1] = self.coef, self.mse
-        steps: Any = self.marks
-        return History(frozen(steps), frozen(loss), frozen(coef), self.coding.terms)
+        return History(self.marks.copy(), frozen(loss), frozen(coef), self.coding.terms)
 
     @property
     def exact(self) -> Floats:

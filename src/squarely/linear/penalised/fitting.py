@@ -10,7 +10,8 @@ from squarely.design import Coding, Dataset, Design, bind
 from squarely.design.dataset import check_usable
 from squarely.design.splits import Split
 from squarely.errors import LimitError, OptionError
-from squarely.linear.least_squares import from_moments, warn_of_aliases
+from squarely.linear.aliasing import warn_of_aliases
+from squarely.linear.least_squares import from_moments
 from squarely.linear.penalised.problem import Penalty, Problem
 from squarely.linear.penalised.result import Curve, Penalised
 from squarely.linear.penalised.validation import validate
@@ -88,13 +89,8 @@ def lasso(
     ['x1']
     """
     options = {"degree": degree, "intercept": intercept, "weights": weights, "groups": cluster}
-    penalty = mixed_penalty(l1_ratio, standardize, positive)
+    penalty = Penalty.mixed(l1_ratio, standardize, positive)
     return _fit(x, data if y is None else y, options, penalty, alpha, folds, choose, seed)
-
-
-def mixed_penalty(l1_ratio: float, standardize: bool, positive: bool) -> Penalty:
-    check_number("l1_ratio", l1_ratio, "from 0 to 1", 0.0, 1.0, optional=False)
-    return Penalty(False, float(l1_ratio), bool(standardize), bool(positive))
 
 
 def _fit(x: Any, y: Any, options: dict[str, Any], *how: Any) -> Penalised:
@@ -111,7 +107,17 @@ def penalise_dataset(
         raise OptionError(f"choose cannot be {choose!r}. Use best, or 1se for a simpler model.")
     alphas = _checked(alpha)
     if alphas is not None and len(alphas) == 1:
-        return penalise(data.design, data.moments(), penalty, alphas[0], data.source.notes)
+        result = penalise(data.design, data.moments(), penalty, alphas[0], data.source.notes)
+    else:
+        result = _cross_validated(data, penalty, alphas, folds, choose, seed)
+    if result.aliased:
+        warn_of_aliases(from_moments(data.design, result.moments))
+    return result
+
+
+def _cross_validated(
+    data: Dataset, penalty: Penalty, alphas: list[float] | None, folds: int, choose: str, seed: int
+) -> Penalised:
     check_number("folds", folds, "a whole number from 2", 2, optional=False)
     parts = Split.of(data, folds, None, seed).moments(data)
     moments = reduce(merge, parts)
@@ -138,7 +144,6 @@ def _result(
         centred, coef = vectors[:, 0], surface.for_user(raw[0])[0]
     else:  # with no penalty, nothing decides between collinear columns but their order
         least = from_moments(surface.coding.design, moments)
-        warn_of_aliases(least)
         centred, coef = least.predictor.coef[:, 0, :-1], least.coef
     return Penalised(surface.coding, moments, centred, coef, notes, alpha, problem.penalty, curve)
 

@@ -18,6 +18,7 @@ from squarely.kernels.eliminate import ARITHMETIC
 from squarely.kernels.lanes import WIDTH, Floats
 from squarely.kernels.tiles import ROUNDING, SCALE
 from squarely.linear.penalised.equations import solve_equations
+from squarely.linear.searched import check_number
 from squarely.linear.surface import Surface, partial_out
 
 _ALPHAS = 100
@@ -32,6 +33,12 @@ class Penalty(NamedTuple):
     l1_ratio: float
     standardize: bool = True
     positive: bool = False
+
+    @staticmethod
+    def mixed(l1_ratio: float, standardize: bool, positive: bool) -> "Penalty":
+        """The lasso, or the elastic net."""
+        check_number("l1_ratio", l1_ratio, "from 0 to 1", 0.0, 1.0, optional=False)
+        return Penalty(False, float(l1_ratio), bool(standardize), bool(positive))
 
 
 class Sums(NamedTuple):
@@ -146,7 +153,7 @@ class Problem:
     def intercepts(self, path: Floats) -> Floats:
         """The raw intercept for each row of a path."""
         means = self._raw_means
-        return means[-1] - path @ means[:-1]  # type: ignore[no-any-return]
+        return np.asarray(means[-1] - path @ means[:-1])
 
     @cached_property
     def _raw_means(self) -> Floats:

@@ -109,7 +109,7 @@ class Penalised(Searched):
         coef[alphas == self.alpha] = self.coef
         scores = [frozen(each) for each in self.curve[1:3]] if self.curve else []
         standardized = standardized[:, surface.basis.place] / surface.target_scale
-        return Path(*map(frozen, (alphas, coef, standardized)), self.coding.terms, *scores)
+        return Path(frozen(alphas), frozen(coef), frozen(standardized), self.coding.terms, *scores)
 
     def save(self, path: PathName) -> None:
         """Write a JSON model file, atomically, for `squarely.load`."""

@@ -1,0 +1,28 @@
+"""scikit-learn estimators. Where it has the same class, changing the import is the migration.
+
+>>> LinearRegression().fit([[1], [2], [3]], [5, 7, 9]).coef_.tolist()
+[2.0]
+"""
+
+from importlib.util import find_spec
+
+from squarely.errors import MissingExtraError
+
+if find_spec("sklearn") is None:
+    raise MissingExtraError(
+        "squarely.estimators needs scikit-learn. In Squarely's folder, install it with: "
+        'pip install ".[sklearn]"'
+    )
+
+from squarely.estimators.descent import GradientDescentRegressor
+from squarely.estimators.least_squares import LinearRegression, PolynomialRegression
+from squarely.estimators.penalised import ElasticNet, Lasso, Ridge
+
+__all__ = [
+    "ElasticNet",
+    "GradientDescentRegressor",
+    "Lasso",
+    "LinearRegression",
+    "PolynomialRegression",
+    "Ridge",
+]

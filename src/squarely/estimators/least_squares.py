@@ -1,0 +1,119 @@
+"""Least squares, for scikit-learn."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from squarely.design import Dataset, Design, bind_new
+from squarely.errors import DataError
+from squarely.estimators.base import Regressor
+from squarely.estimators.inputs import blocks, complete_moments
+from squarely.kernels.lanes import Floats
+from squarely.kernels.tiles import SCALE
+from squarely.linear.least_squares import from_moments
+from squarely.linear.model import LinearModel
+from squarely.linear.penalised import Penalty, penalise
+from squarely.linear.penalised.problem import Sums
+from squarely.linear.surface import Surface
+from squarely.moments import Moments, merge
+
+
+class _LeastSquares(Regressor):
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add rows. The result is that of one `fit` to all the rows so far, not a step to it."""
+        if not hasattr(self, "fit_"):
+            return self.fit(X, y, sample_weight)
+        targets, _ = self._read(X, y, sample_weight, reset=False)
+        if len(targets) != len(olds := self._models()):
+            raise DataError(
+                f"y has {len(targets)} targets, but had {len(olds)}. Give the same ones."
+            )
+        models = []
+        for at, (data, old) in enumerate(zip(targets, olds, strict=True)):
+            design = data.design
+            if design.layout.monomials != old.design.layout.monomials:
+                raise DataError(
+                    "The degree has changed since the last fit. Use fit to start again."
+                )
+            if design.weights is None and old.design.weights is not None:
+                weighted = Design(design.formula, design.kinds, "", design.named)
+                data = data._replace(reading=data.reading._replace(design=weighted))
+            models.append(self._model(data, merge(old.moments, complete_moments(data)), at))
+        return self._keep(models, not isinstance(self.fit_, list))
+
+    def _model(self, data: Dataset, moments: Moments, target: int) -> LinearModel:
+        if getattr(self, "positive", False):
+            return penalise(data.design, moments, Penalty(True, 0.0, positive=True), 0.0)
+        return from_moments(data.design, moments)
+
+
+class LinearRegression(_LeastSquares):
+    """Ordinary least squares, with the parameters of scikit-learn's class of this name.
+
+    `copy_X`, `tol` and `n_jobs` have no effect: X is never copied or changed, the solution is
+    direct, and threads are used by default.
+
+    Attributes:
+        coef_: Of shape (features,), or (targets, features). An aliased column's is 0.
+        intercept_: A number, or one for each target.
+        fit_: The `squarely.Fit`, with errors, tests and plots; a list of them if y is 2-D. With
+            `positive`, it is a `Penalised`, since the usual errors do not hold at a bound.
+    """
+
+    def __init__(
+        self,
+        *,
+        fit_intercept: bool = True,
+        copy_X: bool = True,
+        tol: float = 1e-6,
+        n_jobs: int | None = None,
+        positive: bool = False,
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.copy_X = copy_X
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.positive = positive
+
+    @property
+    def rank_(self) -> int:
+        """Of X, once centred."""
+        model = self._models()[0]
+        return from_moments(model.design, model.moments).df_model
+
+    @property
+    def singular_(self) -> Floats:
+        """Of X, once centred. From its cross-products, so good to 1e-8 of the largest."""
+        model = self._models()[0]
+        surface = Surface(model.coding, model.moments)
+        weight, *scales, _ = surface.form[SCALE]
+        sizes = 1 / np.sqrt(weight) / np.array(scales)
+        cross = Sums.of(surface, surface.gram, surface.weight).cross[0, :-1, :-1]
+        values = np.linalg.eigvalsh(cross * sizes * sizes[:, None])[::-1]
+        return np.sqrt(np.maximum(values, 0.0))[: model.moments.rows]
+
+
+class PolynomialRegression(_LeastSquares):
+    """Least squares on the powers and products of the features, up to `degree`.
+
+    Unlike a pipeline of `PolynomialFeatures`, it keeps its digits when a feature is far from 0.
+    `coef_` is in the order of `terms_`; the other attributes are as for `LinearRegression`.
+    """
+
+    def __init__(self, degree: int = 2, *, fit_intercept: bool = True) -> None:
+        self.degree = degree
+        self.fit_intercept = fit_intercept
+
+    @property
+    def terms_(self) -> list[str]:
+        model: LinearModel = self._models()[0]
+        return model.terms[model.design.formula.intercept :]
+
+    def predict(self, X: Any) -> Floats:
+        X = self._new(X)
+        values = np.empty((X.shape[0], len(self._models())))
+        for rows, block in blocks(X):
+            for at, model in enumerate(self._models()):
+                batches = bind_new(model.design, block).batches()
+                values[rows, at] = np.concatenate([model.predictor.rows(b).fitted for b in batches])
+        return values if self.coef_.ndim == 2 else values[:, 0]
