@@ -53,9 +53,9 @@ class Influence:
         return self._table(self._ranked(COOKS)[:EXTREME_ROWS])
 
     def influential(self) -> Table:
-        flagged = (self._values[SIZE:] >= np.array(self._limits)[:, None]).any(0)
+        flagged = np.count_nonzero(np.greater_equal(self._values[SIZE:].T, self._limits), 1)
         ranked = np.argsort(-np.nan_to_num(self._values[COOKS], nan=np.inf), kind="stable")
-        return self._table(ranked[flagged[ranked]])
+        return self._table(ranked[flagged[ranked] > 0])
 
     def outliers(self) -> Finding:
         """The greatest studentised residual, with Bonferroni's p."""
@@ -84,7 +84,7 @@ class Influence:
 
     def _ranked(self, measure: int) -> Indices:
         order = np.argsort(-self._values[measure], kind="stable")
-        return order[~np.isnan(self._values[measure, order])]
+        return order[: np.count_nonzero(~np.isnan(self._values[measure]))]
 
     def _table(self, picks: Indices) -> Table:
         rows = self._extremes

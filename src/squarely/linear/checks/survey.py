@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -104,7 +105,7 @@ class Surveyor:
             cooks = standardized * standardized * leverage / (free * self.rank)
             auxiliary = self._auxiliary(batch, fitted, plain, scaled, weights)
         places = batch.places
-        columns = [
+        columns: list[NDArray[Any]] = [
             np.arange(places.start, places.stop) if isinstance(places, range) else places,
             *(fitted, rows.residuals, standardized, abs(standardized), cooks, leverage),
         ]
@@ -159,10 +160,9 @@ def _next_powers(fit: Estimate) -> list[Monomial]:
     """For each numeric predictor that is a term by itself, the lowest power that is not."""
     have = {shape.monomial for shape in fit.design.shapes if not shape.categories}
     powers = []
-    for monomial in sorted(each for each in have if len(each) == 1):
-        while monomial in have:
-            monomial += monomial[:1]
-        powers.append(monomial)
+    for v in range(1, fit.design.layout.variables):
+        if (lacking := next(k for k in count(1) if (v,) * k not in have)) > 1:
+            powers.append((v,) * lacking)
     return powers if len(powers) <= MAX_POWERS else []
 
 
