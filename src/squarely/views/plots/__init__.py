@@ -1,0 +1,1 @@
+"""Pictures of results. Each module registers its own with `dispatch.plot`, made of Charts."""

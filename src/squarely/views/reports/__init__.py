@@ -1,0 +1,1 @@
+"""Reports. Each module registers its own with `dispatch.report`, and calls `page.write`."""
