@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from squarely.errors import (
     AliasWarning,
+    ClusterError,
     ConvergenceWarning,
     DataError,
     DivergenceError,
@@ -45,6 +46,11 @@ _HOMES = {
     "cross_validate": "linear.least_squares",
     "descend": "linear.descent",
     "fit_groups": "linear.groups",
+    "kmeans": "models.kmeans",
+    "knn": "models.knn",
+    "logistic": "models.logistic",
+    "pca": "models.pca",
+    "tree": "models.tree",
     "lasso": "linear.penalised",
     "merge": "linear.updating",
     "ridge": "linear.penalised",
@@ -53,6 +59,7 @@ _HOMES = {
 
 __all__ = [
     "AliasWarning",
+    "ClusterError",
     "ConvergenceWarning",
     "DataError",
     "DivergenceError",

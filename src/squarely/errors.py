@@ -44,6 +44,10 @@ class MissingExtraError(SquarelyError, ImportError):
     """An optional dependency is not installed."""
 
 
+class ClusterError(SquarelyError, ConnectionError):
+    """A scheduler cannot be reached, or its workers cannot do the work."""
+
+
 class SquarelyWarning(UserWarning):
     """The root of every warning that Squarely gives."""
 

@@ -12,6 +12,11 @@ _KINDS = {
     "least_squares": "linear.result.Fit",
     "descent": "linear.descent.Descent",
     "penalised": "linear.penalised.Penalised",
+    "logistic": "models.logistic.Logistic",
+    "knn": "models.knn.Neighbors",
+    "tree": "models.tree.Tree",
+    "kmeans": "models.kmeans.KMeans",
+    "pca": "models.pca.PCA",
 }
 
 

@@ -3,7 +3,7 @@
 import typer
 
 from squarely import __version__
-from squarely.cli import descend, explain, fit, penalised, saved, updating
+from squarely.cli import classic, descend, explain, fit, inference, penalised, saved, updating
 from squarely.cli.running import run
 
 app = typer.Typer(
@@ -13,9 +13,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (fit, saved, updating, explain, descend, penalised):
+for module in (fit, saved, updating, inference, explain, descend, penalised, classic):
     for command in module.COMMANDS:
-        app.command()(command)
+        app.command(context_settings=getattr(command, "settings", None))(command)
 
 
 def _version(asked: bool) -> None:

@@ -50,7 +50,7 @@ class Split(NamedTuple):
             raise OptionError(f"seed must be a whole number, 0 or more, not {seed!r}.")
         clusters = None
         if data.reading.groups:
-            found = sorted_levels(list(data.fold(_clusters, or_)))
+            found = sorted_levels(list(data.fold(_clusters, or_, placed=False)))
             order = np.argsort(scramble(np.arange(len(found)), seed, 0)).tolist()
             clusters = dict(zip(found, order, strict=True))
             if len(found) < (folds or 2):

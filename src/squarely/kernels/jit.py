@@ -20,7 +20,8 @@ P = ParamSpec("P")
 R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
-_PATIENCE = 0.6  # seconds of interpreting, after which compiling is the better deal
+# Seconds of interpreting after which Numba is the better deal: sooner, if its kernels are cached.
+_PATIENCE = 0.6 if any(Path(__file__).parent.glob("__pycache__/*.nbi")) else 2.5
 _JOBS = 20  # small jobs, likewise
 # Callees inherit fastmath, which would erase the error terms of double-double arithmetic.
 _OPTIONS = {"error_model": "numpy", "fastmath": False}

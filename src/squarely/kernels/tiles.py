@@ -80,11 +80,11 @@ def screen(
     """Set the probe, and count the rows that count and the values that are missing or invalid."""
     probe, variables = len(tile) - 1, census.shape[1]
     for at in range(0, count, WIDTH):
-        # Nought times NaN or infinity is NaN, and so is the root of a weight over itself at 0.
+        # Nought times NaN or infinity is NaN, and so is 0 / 0.
         flags = spread(0.0)
         if weighted:
-            weight = load(tile, 0, at)
-            flags = (greater(flags, weight) / weight) * 0.0
+            positive = greater(flags, load(tile, 0, at))
+            flags = (positive / positive) * 0.0
         store(tile, probe, at, flags)
     for v in range(1, variables):
         for at in range(0, count, WIDTH):

@@ -16,7 +16,7 @@ from squarely.kernels.eliminate import COEF, EFFECT, PIVOT, SPREAD
 from squarely.kernels.lanes import Floats
 from squarely.kernels.tiles import INVALID, SCALE
 from squarely.language import later
-from squarely.linear.least_squares import from_moments
+from squarely.linear.least_squares import from_moments, group_columns
 from squarely.linear.result import Fit
 from squarely.moments import Solution
 from squarely.moments.accumulate import NO_CODES
@@ -58,8 +58,9 @@ class Groups(Mapping[Any, Fit], Shown):
     """
 
     def __init__(self, data: Dataset) -> None:
-        self._design, self._stack = data.design, data.fold(_accumulate, Stack.merge)
+        self._design, self._stack = data.design, data.fold(_accumulate, Stack.merge, placed=False)
         self._notes, self._by = data.source.notes, data.reading.group_name
+        self._columns = group_columns(data)
         self._fits: dict[Any, Fit] = {}
         stack = self._stack
         if not stack.keys:
@@ -80,6 +81,11 @@ class Groups(Mapping[Any, Fit], Shown):
     def by(self) -> str:
         """What the groups are of."""
         return self._by
+
+    @property
+    def by_columns(self) -> tuple[str, ...]:
+        """The columns that say each row's group; none if the labels came as an array."""
+        return self._columns
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -146,13 +152,13 @@ class Groups(Mapping[Any, Fit], Shown):
             self._each() if self._design.categories else self._at_once()
         )
         columns: dict[str, Any] = {self._by: np.fromiter(self._places, object, len(self))}
-        named = [
+        listed = [
             ("n", self._stack.moments.counts[list(self._places.values())].astype(int)),
             *zip(terms, coef.T, strict=True),
             *zip((f"se({term})" for term in terms), std_err.T, strict=True),
             *zip(("sigma", "r2", "rmse"), figures, strict=True),
         ]
-        for name, values in named:
+        for name, values in listed:
             while name in columns:  # a predictor may itself be called n
                 name += "_"
             columns[name] = values

@@ -21,6 +21,7 @@ from squarely.linear.validation import (
     on_test_set,
 )
 from squarely.moments import Moments, merge, solve
+from squarely.sources.arrays import LOOSE
 
 AUTO = "auto"
 
@@ -108,6 +109,8 @@ def fit_dataset(data: Dataset, kind: str = "classical", moments: Moments | None 
     moments = moments or data.moments()
     result = from_moments(data.design, moments, data.source.notes)
     warn_of_aliases(result)
+    if (holds := data.source.holds) or data.reading.groups:
+        result = replace(result, holds=holds, cluster_columns=group_columns(data))
     return result if kind == "classical" else replace(result, sandwich=sandwich(result, data, kind))
 
 
@@ -139,6 +142,10 @@ def fit_validated(
     if test_size:
         validation = replace(on_test_set(result, data, split), within=validation)
     return replace(result, validation=validation, degrees=degrees), training
+
+
+def group_columns(data: Dataset) -> tuple[str, ...]:
+    return tuple(field.name for field in data.reading.groups if not field.name.startswith(LOOSE))
 
 
 def from_moments(design: Design, moments: Moments, notes: tuple[str, ...] = ()) -> Fit:

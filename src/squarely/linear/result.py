@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from squarely import modelfile
+from squarely.design import Dataset, bind_new
+from squarely.design.splits import Split
+from squarely.errors import OptionError
 from squarely.linear import analysis, intervals, saving
 from squarely.linear.estimate import Estimate
 from squarely.linear.intervals import Interval
@@ -32,6 +35,7 @@ class Fit(Estimate, Shown):
     validation: "Validation | None" = None  # held-out scores, if they were asked for
     degrees: Table | None = None  # the scores that degree="auto" chose from
     holds: tuple[str, ...] = ()  # a fingerprint of each file whose rows are in the sums
+    cluster_columns: tuple[str, ...] = ()  # none if the clusters came as an array
 
     def conf_int(self, level: float = 0.95) -> Table:
         """Each coefficient's confidence interval: `term`, `lower`, `upper`."""
@@ -79,7 +83,7 @@ class Fit(Estimate, Shown):
         """Diagnostics on the rows that were fitted, each with a verdict and what to do."""
         from squarely.linear import checks
 
-        return checks.check(self, x, y, **options)
+        return checks.check(self, self.fitted_rows(x, y, options), **options)
 
     def update(self, x: Any, y: Any = None, **options: Any) -> "Fit":
         """A new fit of the old rows and these."""
@@ -89,7 +93,37 @@ class Fit(Estimate, Shown):
 
     def explain(self, x: Any, y: Any = None, **options: Any) -> Any:
         """The working, step by step, with the numbers of the rows that were fitted."""
-        return view("working").explain(self, x, y, **options)
+        return view("working").explain(self, self.fitted_rows(x, y, options), **options)
+
+    def plot(self, x: Any = None, y: Any = None, *, lang: str = "en", **options: Any) -> Any:
+        """A Matplotlib figure of the fit and its rows, drawn on `ax` if that is given."""
+        return super().plot(self.fitted_rows(x, y, options), lang=lang, **options)
+
+    def report(
+        self, path: PathName, x: Any = None, y: Any = None, *, lang: str = "en", **options: Any
+    ) -> None:
+        """Write one HTML file that works offline, on the rows that were fitted."""
+        super().report(path, self.fitted_rows(x, y, options), lang=lang, **options)
+
+    def fitted_rows(self, x: Any, y: Any, options: dict[str, Any]) -> Dataset | None:
+        """Of the data that was given to `fit`, the rows that it used: not a test set's, for one.
+
+        `weights` and `cluster` are taken out of `options`. They are needed if they came as arrays.
+        """
+        weights, cluster = options.pop("weights", True), options.pop("cluster", None)
+        x = options.pop("data", None) if x is None else x
+        if x is None or isinstance(x, Dataset):
+            return x
+        split = self.validation.split if self.validation else Split()
+        if cluster is None and (self.moments.ungrouped or (split.test_size and split.clusters)):
+            if not self.cluster_columns:
+                raise OptionError(
+                    "The clusters decided which rows were fitted. Give cluster again."
+                )
+            cluster = self.cluster_columns
+        return split.training(
+            bind_new(self.design, x, y, target=True, weights=weights, groups=cluster)
+        )
 
     def save(self, path: PathName) -> None:
         """Write a JSON model file, atomically, for `squarely.load`."""

@@ -45,7 +45,9 @@ def sandwich(fit: Estimate, data: Dataset, kind: str) -> Sandwich:
         return Sandwich(kind, np.eye(len(fit.effects)))
     quadratic = fit.leverage_form if _POWERS[kind] else None
     weigh = partial(_weigh, fit.predictor, fit.sigma, quadratic, _POWERS[kind], slack(fit))
-    seen, blind = data.scan(weigh, lambda a, b: (merge(a[0], b[0]), _merge_some(a[1], b[1])))
+    seen, blind = data.scan(
+        weigh, lambda a, b: (merge(a[0], b[0]), _merge_some(a[1], b[1])), placed=False
+    )
     meat = _whitened(fit, seen) * (fit.n / fit.df_resid if kind == "HC1" else 1.0)
     return Sandwich(kind, meat, blind and _whitened(fit, blind))
 
@@ -106,7 +108,7 @@ def _whitened(fit: Estimate, moments: Moments) -> Floats:
     moments = moments.with_levels(solution.basis.levels).about(solution.form[SHIFT], scale)
     gram, columns = solution.basis.gram(moments)[:, :size, :size], _orthonormal(fit)
     meat: Floats = inner(inner(columns, gram), columns)[0]
-    return meat
+    return (meat + meat.T) / 2  # to the bit, since ill-conditioned columns magnify the difference
 
 
 def _orthonormal(fit: Estimate) -> Floats:
@@ -121,7 +123,9 @@ class _Clusters(NamedTuple):
 
 def _clustered(fit: Estimate, data: Dataset) -> Sandwich:
     found = data.scan(
-        partial(_sum_clusters, fit.predictor, fit.sigma if fit.sigma > 0 else 1.0), _pool
+        partial(_sum_clusters, fit.predictor, fit.sigma if fit.sigma > 0 else 1.0),
+        _pool,
+        placed=False,
     )
     count = len(found.places)
     if count < 2:

@@ -37,9 +37,13 @@ class Validation(Summarised):
     training: Scores
     baseline: Scores
     unseen: int
-    seed: int
+    split: Split
     folds: Table | None = None  # each fold's own scores
     within: "Validation | None" = None  # beside a test set: cross-validation of the training rows
+
+    @property
+    def seed(self) -> int:
+        return self.split.seed
 
     @property
     def mse(self) -> float:
@@ -64,7 +68,8 @@ class Validation(Summarised):
     def to_dict(self) -> dict[str, Any]:
         scores = {name: vars(getattr(self, name)) for name in ("held_out", "training", "baseline")}
         parts = {"folds": self.folds, "within": self.within}
-        return vars(self) | scores | {name: part and part.to_dict() for name, part in parts.items()}
+        tables = {name: part and part.to_dict() for name, part in parts.items()}
+        return {"method": self.method, "seed": self.seed, **scores, "unseen": self.unseen, **tables}
 
 
 class _Trial(NamedTuple):
@@ -129,7 +134,7 @@ def leaving_one_out(fit: Estimate, data: Dataset) -> Validation:
         raise OptionError("Leaving out one row would split its cluster. Give a number of folds.")
     weight = float(fit.moments.sums[0, 0, 0])
     job = partial(_try_each_row, _Candidate.of(fit), fit.leverage_form, slack(fit), weight)
-    return _validation(LEAVE_ONE_OUT, data, Split(), data.scan(job, _merge_each))
+    return _validation(LEAVE_ONE_OUT, data, Split(), data.scan(job, _merge_each, placed=False))
 
 
 def _validation(
@@ -145,7 +150,7 @@ def _validation(
     about = str(data.design.formula.target), bool(data.reading.weights)
     scores = (held.model, held.rows), (training.model, training.rows), (held.baseline, held.rows)
     held_out, seen, baseline = (misses.scores(rows, *about) for misses, rows in scores)
-    return Validation(method, held_out, seen, baseline, held.unseen, split.seed, folds)
+    return Validation(method, held_out, seen, baseline, held.unseen, split, folds)
 
 
 def _trial(
