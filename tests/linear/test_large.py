@@ -58,7 +58,7 @@ def collinear(gap):
 
 DESIGNS = {
     "plain": plain,
-    "offset": lambda rng, rows: plain(rng, rows) + [1e9, -1e5, 0, 1e11, 7],
+    "offset": lambda rng, rows: plain(rng, rows) + np.array([1e9, -1e5, 0, 1e11, 7]),
     "rescaled": lambda rng, rows: plain(rng, rows) * [1e-30, 1e30, 1, 1e-8, 1e100],
     "sorted": lambda rng, rows: np.sort(rng.lognormal(size=(rows, 5)), axis=0),
     "outlier first": outlier_first,
