@@ -1,5 +1,6 @@
 """Messages in the reader's language. The English is the key to `messages/<language>/*.toml`."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -9,6 +10,7 @@ from pathlib import Path
 from squarely.errors import OptionError
 
 LANGUAGES = ("en", "zh")
+_HAN = "[一-鿿]"
 
 current: ContextVar[str] = ContextVar("language", default="en")
 
@@ -16,7 +18,14 @@ current: ContextVar[str] = ContextVar("language", default="en")
 def tr(english: str, /, **values: object) -> str:
     """The message in the current language, with `values` in its braces."""
     spelled = {name: said(v) if isinstance(v, Message) else v for name, v in values.items()}
-    return catalogue(current.get()).get(english, english).format(**spelled)
+    template = catalogue(current.get()).get(english, english)
+    if template is not english:  # Chinese has spaces around other scripts, but not around its own
+        for name, value in spelled.items():
+            if re.match(_HAN, str(value)):
+                template = re.sub(rf"(?<={_HAN}) (?=\{{{name}\}})", "", template)
+            if re.match(_HAN, str(value)[-1:]):
+                template = re.sub(rf"(?<=\{{{name}\}}) (?={_HAN})", "", template)
+    return template.format(**spelled)
 
 
 class Message(str):

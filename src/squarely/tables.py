@@ -57,7 +57,7 @@ class Table(Summarised):
         """As a Polars frame."""
         import polars as pl
 
-        return pl.DataFrame(self.to_dict(), strict=False)
+        return pl.DataFrame({k: _alike(v) for k, v in self.to_dict().items()}, strict=False)
 
     def to_pandas(self) -> Any:
         import pandas as pd
@@ -65,7 +65,7 @@ class Table(Summarised):
         return pd.DataFrame(self.to_dict())
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
-        """As CSV at full precision, in which no cell is a formula. With `path`, also saved there."""
+        """As CSV at full precision, where no cell is a formula. With `path`, also saved there."""
         from squarely.sources.files.output import csv_text
 
         text = csv_text(self.to_frame().fill_nan(None))
@@ -96,8 +96,20 @@ class Table(Summarised):
         return len(next(iter(self._columns.values())))
 
 
+def label(value: object) -> str:
+    """A row's name as text. That of a group by several columns is a tuple."""
+    return ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
+
+
+def _alike(values: list[Any]) -> list[Any]:
+    """A frame's column has one type, so it is all text if any of it is."""
+    if not any(isinstance(each, str | tuple) for each in values):
+        return values
+    return [None if each is None else label(each) for each in values]
+
+
 def _frozen(values: Sequence[Any] | NDArray[Any]) -> NDArray[Any]:
-    labels = not isinstance(values, np.ndarray) and any(isinstance(each, str) for each in values)
-    array = np.array(values, object if labels else None)
+    labels = not isinstance(values, np.ndarray) and any(isinstance(v, str | tuple) for v in values)
+    array = np.fromiter(values, object, len(values)) if labels else np.array(values)
     array.flags.writeable = False
     return array

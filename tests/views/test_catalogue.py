@@ -76,5 +76,13 @@ def test_a_message_for_later_is_english_until_it_is_said():
         assert sentences("甲。", "", "乙。") + listed("ab") == "甲。乙。a、b"
 
 
+@pytest.mark.parametrize(
+    ("name", "shown"), [("房 价", "与房 价相同"), ("mpg", "与 mpg 相同"), ("价(k)", "与价(k) 相同")]
+)
+def test_only_other_scripts_are_set_off_by_spaces(name, shown):
+    with speaking("zh"):
+        assert tr("a typical miss, in the units of {target}", target=name).endswith(shown)
+
+
 def test_braces_in_a_value_stay_as_they_are():
     assert tr("Scored on {rows}.", rows="{0.x}") == "Scored on {0.x}."

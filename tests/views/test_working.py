@@ -297,7 +297,7 @@ def test_a_notebook_gets_well_formed_mathml_with_the_same_figures(formula):
     figures = [[mn.text for mn in p.iter("mn")][-1:] for p in typeset]
     assert len(typeset) == len(Reader(text).formulas)
     assert all([result.lstrip("-")] in figures for _, _, result in Reader(text).sums())
-    pairs = [each for tag in ("mfrac", "msup", "mover") for each in page.iter(tag)]
+    pairs = [each for tag in ("mfrac", "msup") for each in page.iter(tag)]
     assert {len(each) for each in pairs} == {2}
 
 

@@ -170,12 +170,12 @@ def _origins(fit: Estimate) -> dict[int, Decimal]:
 
 
 def _expansion(fit: Estimate, shifts: Decimals) -> Decimals:
-    """What multiplying out each `(variable - shift)` does to the coefficients; the target's is -1."""
+    """What multiplying out each `(variable - shift)` does to `[*coefficients, -1]`."""
     basis = fit.coding.basis
     matrix = np.identity(len(basis.order), object)
     for variable, higher, lower in basis.problem.steps[::-1]:
         matrix[lower] -= shifts[variable] * matrix[higher]
-    return matrix[basis.place[:, None], np.append(basis.place, -1)]
+    return np.asarray(matrix[basis.place[:, None], np.append(basis.place, -1)])
 
 
 def _gram(fit: Estimate, moments: Moments, shown: Sequence[int] | NDArray[np.intp]) -> Decimals:

@@ -17,7 +17,7 @@ summary, plot, report = (singledispatch(_unshown) for _ in range(3))
 _VIEWS = {"summary": (summary, "summaries"), "plot": (plot, "plots"), "report": (report, "reports")}
 
 
-def show(kind: str, result: object, *args: Any, lang: str | None = None, **options: Any) -> Any:
+def show(kind: str, result: object, /, *args: Any, lang: str | None = None, **options: Any) -> Any:
     """Call the view, in `lang` or else the current language. A summary is a list of blocks."""
     view, package = _VIEWS[kind]
     modules = _modules(f"squarely.views.{package}", type(result))

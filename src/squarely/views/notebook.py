@@ -15,12 +15,14 @@ STYLE = """
 .squarely .scroll{overflow-x:auto;max-width:100%}
 .squarely table{border-collapse:collapse;margin:.6em 0;font-size:inherit;table-layout:auto}
 .squarely td,.squarely th{padding:.2em .7em;text-align:right;font-variant-numeric:tabular-nums}
-.squarely td:not(.words){white-space:nowrap}
+.squarely :is(td,th):not(.words){white-space:nowrap}
 .squarely .words{text-align:left}
 .squarely thead th{border-bottom:1px solid #8888}
 .squarely tfoot td{border-top:1px solid #8888;font-weight:600}
 .squarely .equation{font-size:1.15em;font-weight:600}
 .squarely .equation span{display:inline-block}
+.squarely .maths{margin:.7em 0 .7em 1.5em;font-size:1.1em;overflow-x:auto;overflow-y:hidden}
+.squarely .maths math{padding:.2em 0}
 .squarely .notes{list-style:none;margin:.6em 0;padding:0}
 .squarely .notes,.squarely .note{opacity:.8}
 """

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from squarely.language import later, said, sentences, speaking, tr
-from squarely.tables import Table
+from squarely.tables import Table, label
 from squarely.views.blocks import Grid
 from squarely.views.text import number, p_value, safe
 
@@ -35,7 +35,7 @@ def grid(table: Table) -> Grid:
     left = [
         at
         for at, name in enumerate(table.columns)
-        if any(isinstance(each, str) for each in table[name][:_SHOWN].tolist())
+        if any(isinstance(each, str | tuple) for each in table[name][:_SHOWN].tolist())
     ]
     return Grid(_headings(table), rows, note, left)
 
@@ -54,9 +54,11 @@ def markdown(table: Table, lang: str) -> str:
 def cell(column: str, value: Any) -> str:
     if isinstance(value, float):
         return p_value(value) if column == "p" and not math.isnan(value) else number(value)
+    if isinstance(value, bool) and column == "extrapolated":
+        return tr("True") if value else tr("False")
     if isinstance(value, str):
         return said(_TERMS.get(value, value) if column == "term" else value)
-    return "" if value is None else str(value)
+    return "" if value is None else label(value)
 
 
 def _headings(table: Table) -> list[str]:

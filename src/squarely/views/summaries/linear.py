@@ -1,9 +1,10 @@
 """A fit in words and figures: the equation, the table, then the scores."""
 
 import math
+from collections.abc import Iterable
 
 from squarely.formula import Name
-from squarely.language import listed, sentences, tr
+from squarely.language import listed, said, sentences, tr
 from squarely.linear.estimate import Estimate
 from squarely.linear.intervals import Interval
 from squarely.linear.model import LinearModel
@@ -55,15 +56,17 @@ def interval(found: Interval) -> list[Block]:
     return [grid(found.table())]
 
 
-def equation(model: LinearModel, digits: int | None = None) -> Equation:
-    digits, pieces = digits or model.digits, [f"{model.design.formula.target} ="]
-    shown = [
-        (t, c) for t, c in zip(model.terms, model.coef.tolist(), strict=True) if not math.isnan(c)
-    ]
+def equation(model: LinearModel, written: Iterable[str] | None = None) -> Equation:
+    """`written` has the coefficients that are not aliased, if other digits are wanted."""
+    kept = {t: c for t, c in enumerate(model.coef.tolist()) if not math.isnan(c)}
+    digits, terms, pieces = model.digits, model.terms, [f"{model.design.formula.target} ="]
+    if written is None:
+        written = (number(coef, digits) for coef in kept.values())
+    shown = list(zip(kept, written, strict=True))
     for at, (term, coef) in enumerate(shown[:_TERMS]):
-        sign = ("- " if coef < 0 else "+ ") if at else "-" * (coef < 0)
+        signed = coef if not at else f"- {coef[1:]}" if coef.startswith("-") else f"+ {coef}"
         constant = not at and model.design.formula.intercept
-        pieces.append(f"{sign}{number(abs(coef), digits)}{'' if constant else f' × {term}'}")
+        pieces.append(signed if constant else f"{signed} × {terms[term]}")
     if len(shown) > _TERMS:
         pieces.append(tr("+ … ({count:,} more)", count=len(shown) - _TERMS))
     return Equation(pieces if shown else [*pieces, "0"])
@@ -193,7 +196,7 @@ def scale_note(model: LinearModel) -> str:
 
 
 def read_note(notes: tuple[str, ...]) -> str:
-    return tr("Reading the data: {notes}.", notes="; ".join(notes))
+    return tr("Reading the data: {notes}.", notes="; ".join(map(said, notes)))
 
 
 def row_count(n: int) -> str:

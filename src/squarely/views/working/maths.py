@@ -16,14 +16,11 @@ _TOKEN = re.compile(r"\d+(?:\.\d+)?(?:e[-+]\d+)?|[A-Z]*(?:MSE|MAE)|x̄|\}/\{|√
 _POWERS = {"²": "<mn>2</mn>", "ᵀ": '<mi mathvariant="normal">T</mi>', "⁻¹": "<mn>−1</mn>"}
 _FIXED = {
     "}/{": "</mrow><mrow>",
-    "x̄": '<mover accent="true"><mi>x</mi><mo stretchy="false">¯</mo></mover>',
-    "ȳ": '<mover accent="true"><mi>y</mi><mo stretchy="false">¯</mo></mover>',
-    "ŷ": '<mover accent="true"><mi>y</mi><mo stretchy="false">ˆ</mo></mover>',
     "Σ": '<mo rspace="0.1em" lspace="0.1em">∑</mo>',
     "-": '<mo lspace="0" rspace="0">−</mo>',
     "·": '<mo lspace="0.1em" rspace="0.1em">·</mo>',
     "∂": '<mi mathvariant="normal">∂</mi>',
-    "=": '<mo form="infix">=</mo>',
+    "=": '<mo form="infix" lspace="0">=</mo>',
     **{sign: f'<mo stretchy="false" lspace="0" rspace="0">{sign}</mo>' for sign in "()|"},
 }
 
@@ -77,6 +74,9 @@ def _sides(formula: str) -> list[str]:
 def _element(token: str) -> str:
     if token in _FIXED:
         return _FIXED[token]
+    if token[0].isalpha() and not token.endswith(("MSE", "MAE")):
+        # Accents go in the letter: where there is no mathematical font, those of <mover> vanish.
+        return f'<mi mathvariant="normal" style="font-style:italic">{token}</mi>'
     if not token[0].isdigit():
         return f"<mi>{token}</mi>" if token.isalpha() else f"<mo>{escape(token)}</mo>"
     digits, _, power = token.partition("e")
