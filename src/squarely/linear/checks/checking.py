@@ -6,16 +6,12 @@ from typing import Any
 
 from squarely.design import Dataset, bind_new
 from squarely.errors import DataError, OptionError
-from squarely.formula import find_column
 from squarely.linear.checks import patterns
 from squarely.linear.checks.influence import Influence
 from squarely.linear.checks.result import Check, Finding, Statistic
 from squarely.linear.checks.survey import Survey, Surveyor
 from squarely.linear.checks.thresholds import LEAST_DF
 from squarely.linear.estimate import Estimate
-from squarely.sources import series_column
-from squarely.sources.arrays import LOOSE, Beside
-from squarely.sources.base import Field
 
 KEPT_ROWS = 100_000  # up to which each row's values are kept without being asked for
 
@@ -28,7 +24,6 @@ def check(
     y: Any = None,
     *,
     weights: Any = True,
-    cluster: Any = None,
     per_row: bool | None = None,
     seed: int = 0,
 ) -> Check:
@@ -36,13 +31,10 @@ def check(
 
     Args:
         weights: Needed if the fit's came as an array; a column of weights is found by its name.
-        cluster: Needed only if the fit dropped rows whose cluster was missing.
         per_row: Whether to keep each row's values. By default, they are for up to 100,000 rows.
         seed: Picks the rows of `sample`.
     """
     data = x if isinstance(x, Dataset) else bind_new(fit.design, x, y, target=True, weights=weights)
-    if cluster is not None:
-        data = _with_clusters(data, cluster)
     return check_on(fit, data, per_row=per_row, seed=seed)
 
 
@@ -61,7 +53,8 @@ def check_on(fit: Estimate, data: Dataset, *, per_row: bool | None = None, seed:
     durbin_watson, findings = math.nan, []
     if fit.noise > 0:
         reset, bend = patterns.curvature(fit, surveyor, survey)
-        breusch_pagan, spread = patterns.spread(fit, surveyor, survey)
+        breusch_pagan = patterns.breusch_pagan(fit, surveyor, survey)
+        spread = patterns.spread(fit, surveyor, survey)
         normality, shape = patterns.normality(fit, survey)
         durbin_watson, order = patterns.independence(fit, survey)
         findings = [bend, spread, shape, order, rows.outliers(), rows.influence()]
@@ -83,15 +76,6 @@ def check_on(fit: Estimate, data: Dataset, *, per_row: bool | None = None, seed:
     )
 
 
-def _with_clusters(data: Dataset, cluster: Any) -> Dataset:
-    source, field = data.source, Field(f"{LOOSE}cluster", "label")
-    if isinstance(cluster, str):
-        field = field._replace(name=find_column(cluster, source.names))
-    else:
-        source = Beside(source, {field: series_column(cluster, "label", "cluster")})
-    return Dataset(data.reading._replace(groups=(field,)), source)
-
-
 def _require_same_rows(fit: Estimate, survey: Survey) -> None:
     """Other rows would have another count, residual sum of squares, or sum of leverages."""
     loss, n = fit.solution.loss, survey.n + survey.unseen
@@ -102,13 +86,12 @@ def _require_same_rows(fit: Estimate, survey: Survey) -> None:
         cause = "it has a level that the fit has not seen"
     elif not (
         abs(found - loss) <= 1e-8 * loss + 1e-18 * fit.explained
-        and math.isclose(survey.leverage, fit.rank, rel_tol=1e-6)
+        and math.isclose(survey.leverage[0], fit.rank, rel_tol=1e-6)
     ):
         cause = f"some of its values{' or weights' * (fit.design.weights is not None)} differ"
     else:
         return
-    clusters = " and its cluster, which some lacked" if fit.moments.ungrouped else ""
     raise DataError(
-        f"This is not the data that was fitted: {cause}. Give the fit's own rows{clusters}; "
+        f"This is not the data that was fitted: {cause}. Give the fit's own rows; "
         "or, to judge it on other rows, use score."
     )

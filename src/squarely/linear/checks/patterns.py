@@ -15,18 +15,19 @@ from squarely.linear.distributions import f_tail
 from squarely.linear.estimate import Estimate, ratio
 from squarely.moments.basis import ONES, Column
 
+_DUST = 1e-20  # the variance that rounding leaves among residuals that are all of one size
+
 
 def curvature(fit: Estimate, surveyor: Surveyor, survey: Survey) -> tuple[Statistic, Finding]:
     """RESET. The finding also tries each predictor's next power, which RESET can miss."""
     bend, tried = surveyor.bend, []
     for power in [(), *surveyor.powers]:
         added = [Column((), (), power)] if power else bend.more
-        found = bend.regress(survey.auxiliary[1], [*fit.coding.basis.columns, *added])
+        found = bend.regress(survey.auxiliary[0], [*fit.coding.basis.columns, *added])
         df, left = found.rank - fit.rank, fit.n - found.rank
         if df > 0 and left > 0:
-            f = ratio(found.explained / df, found.loss / left)
             share = found.explained / (found.explained + found.loss)
-            tried.append((power, Statistic(f, df, float(f_tail(f, df, left))), share))
+            tried.append((power, _f_test(found.explained, df, found.loss, left), share))
     if not tried:
         return Statistic(), Finding("curvature", "skipped", "cannot bend")
     power, test, share = min(tried, key=lambda each: (each[1].p, -each[2]))
@@ -45,38 +46,56 @@ def curvature(fit: Estimate, surveyor: Surveyor, survey: Survey) -> tuple[Statis
     return Statistic() if tried[0][0] else tried[0][1], finding
 
 
-def spread(fit: Estimate, surveyor: Surveyor, survey: Survey) -> tuple[Statistic, Finding]:
-    """Breusch and Pagan's test. The finding also looks for a spread that is alike at both ends."""
-    auxiliary, moments = surveyor.spread, survey.auxiliary[0]
-    columns = [ONES] * (not fit.design.formula.intercept) + list(fit.coding.basis.columns)
-    plain, both = (auxiliary.regress(moments, columns + more) for more in ([], auxiliary.more))
-    if plain.rank < 2 or plain.rank >= fit.n:
-        return Statistic(), Finding("spread", "skipped", "no predictor")
-    # Residuals all of one size leave only rounding to explain.
-    total = plain.explained + plain.loss
-    variance = total / fit.n if total > 1e-20 * fit.n else math.inf
-    tests = [("Breusch-Pagan", _chi_squared(plain.explained / variance, plain.rank - 1))]
-    if both.rank > plain.rank:
-        tests += [
-            ("White (ŷ²)", _chi_squared(max(both.explained - plain.explained, 0) / variance, 1))
-        ]
-    name, test = min(tests, key=lambda each: (each[1].p, -each[1].statistic))
-    excess = test.statistic - test.df  # of what chance alone explains
-    effect = math.sqrt(excess * variance / fit.n) * fit.n / survey.squares if excess > 0 else 0.0
-    p, facts, case = min(test.p * len(tests), 1.0), _remedies(fit), "changes"
+def breusch_pagan(fit: Estimate, surveyor: Surveyor, survey: Survey) -> Statistic:
+    found = surveyor.squares.regress(survey.auxiliary[1], _with_ones(fit))
+    if found.rank < 2:
+        return Statistic()
+    total = found.explained + found.loss
+    return _chi_squared(
+        fit.n * found.explained / total if total > _DUST * fit.n else 0, found.rank - 1
+    )
+
+
+def spread(fit: Estimate, surveyor: Surveyor, survey: Survey) -> Finding:
+    """Glejser's test, which needs far fewer rows than that of Breusch and Pagan to see a funnel.
+
+    The square of the fitted values is tried too, for a spread that is alike at both ends.
+    """
+    sizes, moments, columns = surveyor.sizes, survey.auxiliary[2], _with_ones(fit)
+    if fit.df_resid < thresholds.LEAST_DF:
+        return Finding("spread", "skipped", "few rows")
+    plain, both = sizes.regress(moments, columns), sizes.regress(moments, columns + sizes.more)
+    if plain.rank < 2:
+        return Finding("spread", "skipped", "no predictor")
+    # The few residuals of a level are alike in size, and a pair's equal: so chance explains more.
+    alike = float(survey.leverage[2] / survey.leverage[1]) if survey.leverage[1] else 1.0
+    n, gain = moments.n, both.explained - plain.explained
+    if (left := n - both.rank * alike) < 1:
+        return Finding("spread", "skipped", "few rows")
+    loss, extra = plain.loss + _DUST * n, both.rank - plain.rank
+    tests = [_f_test(plain.explained / alike, plain.rank - 1, loss, left + extra * alike)]
+    tests += [_f_test(gain, 1, both.loss + _DUST * n, left)] if extra else []
+    # A funnel is much the commoner, so it has most of the allowance for false alarms.
+    shares = zip(tests, (0.9, 0.1) if extra else (1.0,), strict=True)
+    p, test = min(((each.p / share, each) for each, share in shares), key=_strongest)
+    by_chance = alike * both.loss / left  # what a column explains when the spread is even
+    excess = max(both.explained - (both.rank - 1) * by_chance, 0.0)
+    effect = math.sqrt(excess / n) / float(moments.means[-1])
     warns = p < thresholds.CHANCE and effect >= thresholds.SPREAD
-    if warns and test is tests[0][1]:
-        # The term that explains the most on its own, beyond what its columns would by chance.
-        spans, own = fit.coding.spans, fit.coding.basis.columns
-        alone = {
-            t: auxiliary.regress(moments, [ONES, *own[s.start : s.stop]]) for t, s in spans.items()
-        }
-        term = max(alone, key=lambda t: alone[t].explained / variance - alone[t].rank)
+    facts, case = _remedies(fit), "changes"
+    if warns and test is tests[0]:
+        # Name the term that explains the most on its own.
+        own = {t: fit.coding.basis.columns[s.start : s.stop] for t, s in fit.coding.spans.items()}
+        alone = {term: sizes.regress(moments, [ONES, *each]) for term, each in own.items()}
+        term = max(alone, key=lambda t: alone[t].explained - alone[t].rank * by_chance)
         direction = "grows" if alone[term].last > 0 else "shrinks"
-        case, facts["x"] = "differs" if own[spans[term][0]].categories else direction, term
+        case, facts["x"] = "differs" if own[term][0].categories else direction, term
     status, case = _outcome(warns, p, case, "even")
-    status = "note" if warns and fit.sandwich else status
-    return tests[0][1], Finding("spread", status, case, name, test.statistic, test.p, effect, facts)
+    status, name = (
+        "note" if warns and fit.sandwich else status,
+        "Glejser" + " (ŷ²)" * (test is not tests[0]),
+    )
+    return Finding("spread", status, case, name, test.statistic, test.p, effect, facts)
 
 
 def shape(survey: Survey) -> tuple[float, float]:
@@ -137,6 +156,20 @@ def _written(fit: Estimate, power: tuple[int, ...]) -> str:
     if isinstance(base, Name):
         return f"{quote(base.name)}^{len(power)}"
     return factor_of(base, len(power)).label
+
+
+def _f_test(explained: float, df: int, loss: float, left: float) -> Statistic:
+    f = ratio(max(explained, 0.0) / df, loss / left)
+    return Statistic(f, df, float(f_tail(f, df, left)))
+
+
+def _strongest(tried: tuple[float, Statistic]) -> tuple[float, float]:
+    """The least p; or, when many rows make them all 0, the most explained."""
+    return tried[0], -tried[1].statistic * tried[1].df
+
+
+def _with_ones(fit: Estimate) -> list[Column]:
+    return [ONES] * (not fit.design.formula.intercept) + list(fit.coding.basis.columns)
 
 
 def _chi_squared(statistic: float, df: int) -> Statistic:

@@ -39,7 +39,7 @@ class Survey(NamedTuple):
     n: int
     unseen: int  # rows with a level that the fit lacks
     squares: float
-    leverage: float
+    leverage: Floats  # see `_leverage_sums`
     powers: Floats  # sums of the standardised residuals to the powers 0 to 4
     flagged: Indices  # how many rows pass each of the `RowLimits`
     steps: float  # the sum of squared differences between neighbours' residuals
@@ -47,7 +47,7 @@ class Survey(NamedTuple):
     extremes: Extremes
     sample: list[Floats]
     kept: list[Floats]
-    auxiliary: tuple[Moments, ...]  # for `Surveyor.spread` and `Surveyor.bend`; none without sigma
+    auxiliary: tuple[Moments, ...]  # for the surveyor's bend, squares and sizes, if sigma is not 0
 
     def merge(self, later: "Survey") -> "Survey":
         ends = self.ends + later.ends
@@ -78,7 +78,9 @@ class Surveyor:
         self.keep, self.slack, self.limits = keep, robust.slack(fit), RowLimits.of(fit)
         self.rank, self.noise = fit.rank, fit.noise
         self.powers = _next_powers(fit)
-        self.spread, self.bend = Auxiliary(fit, 1), Auxiliary(fit, 2, self.powers)
+        # To explain the residuals, their squares, and the sizes of the standardised ones.
+        self.bend = Auxiliary(fit, 2, self.powers)
+        self.squares, self.sizes = Auxiliary(fit, 0), Auxiliary(fit, 1)
         # Fitted values are centred and scaled, or their powers would be nearly collinear.
         self.centre = float(fit.moments.means[-1]) * fit.design.formula.intercept
         variance = (fit.explained + 1e-16 * fit.solution.loss) / float(fit.moments.sums[0, 0, 0])
@@ -87,27 +89,24 @@ class Surveyor:
         self.offsets = np.random.default_rng(seed).random(2 * SAMPLE_ROWS)
 
     def __call__(self, batch: Batch) -> Survey:
-        batch, form = batch.grouped(), self.predictor.form
+        batch = batch.grouped()
         rows = self.predictor.rows(batch, self.quadratic, skip_unseen=True)
         free = robust.freedom(self.predictor, batch, rows, self.slack)
-        leverage, fitted = rows.quadratic[0], rows.fitted
+        weights = self.predictor.weights(batch)
         with np.errstate(all="ignore"):
-            plain = scaled = rows.residuals * form[SCALE, -1]
-            if self.noise > 0:
-                plain /= self.noise
-            weights = (
-                None if batch.weights is None else batch.weights.astype(float) * form[SCALE, 0]
-            )
-            if weights is not None:
-                scaled, leverage = plain * np.sqrt(weights), leverage * weights
+            plain = rows.residuals * self.predictor.form[SCALE, -1]
+            plain /= self.noise if self.noise > 0 else 1.0
+            scaled, leverage = plain * np.sqrt(weights), rows.quadratic[0] * weights
             leverage[fixed := free == 0], free[fixed] = 1.0, np.nan
-            standardized = scaled / np.sqrt(free) * (1.0 if self.noise > 0 else np.nan)
-            cooks = standardized * standardized * leverage / (free * self.rank)
-            auxiliary = self._auxiliary(batch, fitted, plain, scaled, weights)
+            standardized = scaled / np.sqrt(free) if self.noise > 0 else scaled * np.nan
+            sizes, cooks = abs(standardized), standardized**2 * leverage / (free * self.rank)
+        auxiliary: tuple[Moments, ...] = ()
+        if self.noise > 0:
+            auxiliary = self._auxiliary(batch, rows.fitted, plain, scaled, sizes)
         places = batch.places
         columns: list[NDArray[Any]] = [
             np.arange(places.start, places.stop) if isinstance(places, range) else places,
-            *(fitted, rows.residuals, standardized, abs(standardized), cooks, leverage),
+            *(rows.fitted, rows.residuals, standardized, sizes, cooks, leverage),
         ]
         used: Indices | range = range(batch.rows)
         if (gaps := np.isnan(scaled)).any():
@@ -119,7 +118,7 @@ class Surveyor:
             len(scaled),
             rows.unseen,
             _dot(scaled, scaled),
-            float(columns[LEVERAGE].sum()),
+            _leverage_sums(columns[LEVERAGE], bool(batch.labels)),
             _power_sums(columns[STANDARDIZED]),
             np.array([np.count_nonzero(values >= limit) for values, limit in passing]),
             _dot(steps := np.diff(scaled), steps),
@@ -131,19 +130,19 @@ class Surveyor:
         )
 
     def _auxiliary(
-        self, batch: Batch, fitted: Floats, plain: Floats, scaled: Floats, weights: Floats | None
+        self, batch: Batch, fitted: Floats, plain: Floats, scaled: Floats, sizes: Floats
     ) -> tuple[Moments, ...]:
-        if not self.noise > 0:
-            return ()
         codes = self.predictor.codes(batch)[0] if batch.labels else NO_CODES
-        fitted = (fitted - self.centre) / self.width
-        fitted[np.isnan(plain)] = np.nan
-        squares, first = fitted * fitted, [] if weights is None else [weights]
+        own, weights = batch.predictors, self.predictor.weights(batch)
+        first = [weights] if isinstance(weights, np.ndarray) else []
+        with np.errstate(all="ignore"):  # a row that does not count may lie anywhere
+            fitted = (fitted - self.centre) / self.width + 0.0 * plain
+            squares = fitted * fitted
+            bends = [*first, *own, squares, squares * fitted, plain]
         return (
-            self.spread.moments([*batch.predictors, squares, scaled * scaled], False, codes),
-            self.bend.moments(
-                [*first, *batch.predictors, squares, squares * fitted, plain], bool(first), codes
-            ),
+            self.bend.moments(bends, bool(first), codes),
+            self.squares.moments([*own, scaled * scaled], False, codes),
+            self.sizes.moments([*own, squares, sizes], False, codes),
         )
 
     def _drawn(self, places: Indices) -> Indices:
@@ -180,6 +179,12 @@ def _extreme(measures: Sequence[Floats] | Floats) -> Indices:
 
 def _take(columns: Sequence[NDArray[np.generic]], rows: Indices | slice) -> Floats:
     return np.array([column[rows] for column in columns], float)
+
+
+def _leverage_sums(leverage: Floats, levels: bool) -> Floats:
+    """Of h; then, for a model with levels, of h and h / (1 - h) where a row is not alone."""
+    shared = np.minimum(leverage[leverage < 1], 0.5) if levels else leverage[:0]
+    return np.array([leverage.sum(), shared.sum(), (shared / (1 - shared)).sum()])
 
 
 def _power_sums(values: Floats) -> Floats:

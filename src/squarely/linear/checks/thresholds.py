@@ -10,7 +10,7 @@ CHANCE = 0.01  # the p below which a pattern is taken to be real
 LEAST_DF = 4  # spare rows, below which residuals show nothing
 
 BEND = 0.02  # the share of the residual sum of squares that a bend explains
-SPREAD = 0.2  # the standard deviation of the variance from row to row, over its mean
+SPREAD = 0.1  # how much the typical size of a residual varies from row to row, over its mean
 SKEWNESS = 0.5
 KURTOSIS = 1.0  # either way from the normal's
 CORRELATION = 0.15  # of neighbouring residuals

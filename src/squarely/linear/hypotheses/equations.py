@@ -25,12 +25,7 @@ def read(text: str, coding: Coding) -> list[tuple[str, Floats]]:
     """Each equation in words, and as a multiple of each coefficient and then a constant: all 0."""
     if len(text) > MAX_FORMULA_TOKENS:
         raise LimitError(f"The hypothesis is past the limit of {MAX_FORMULA_TOKENS:,} characters.")
-    found = []
-    for equation in _Reader(text, coding).equations():
-        found.append(equation)
-        if len(found) > MAX_COLUMNS:
-            raise LimitError(f"The hypothesis is past the limit of {MAX_COLUMNS:,} equations.")
-    return found
+    return list(_Reader(text, coding).equations())
 
 
 class _Reader:
@@ -40,7 +35,7 @@ class _Reader:
         self._names = coding.spans | {t: range(at, at + 1) for at, t in enumerate(coding.terms)}
         self._index = Columns(self._names)
         self._lengths = sorted({len(fold(name)) for name in self._names}, reverse=True)
-        self._stop = self._depth = 0
+        self._stop = self._depth = self._sides = 0
         self._advance()
 
     def equations(self) -> Iterator[tuple[str, Floats]]:
@@ -65,7 +60,11 @@ class _Reader:
 
     def _side(self) -> list[tuple[str, Floats]]:
         start = self._start
-        if self._kind == "name" and len(columns := self._names[self._word]) > 1:
+        columns = self._names[self._word] if self._kind == "name" else range(1)
+        self._sides += len(columns)
+        if self._sides > 2 * MAX_COLUMNS:
+            raise LimitError(f"The hypothesis is past the limit of {MAX_COLUMNS:,} equations.")
+        if len(columns) > 1:
             several = self._several()
             self._advance()
             if self._kind in "+-*/":

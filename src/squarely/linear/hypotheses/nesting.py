@@ -8,6 +8,7 @@ from squarely.design.design import Shape
 from squarely.formula import Arithmetic, Expression, Name, Negative, names_in
 from squarely.linear.estimate import Estimate
 from squarely.linear.hypotheses.sameness import counterparts
+from squarely.moments.basis import Column
 
 Categories: TypeAlias = frozenset[Expression]
 Product: TypeAlias = frozenset[tuple[Expression, int]]  # bases and their powers
@@ -58,6 +59,11 @@ class _Space:
                 for at in among
             ):
                 self._full.setdefault(_product(bases), []).append(categories)
+        # I(x - 3) gives x, if the model has the other parts of that sum.
+        for at, base in enumerate(fit.design.predictors, 1):
+            lacking = [part for part in _addends(base) if not self._has(frozenset(), part)]
+            if len(lacking) == 1 and Column((), (), (at,)) in fit.coding.basis.columns:
+                self._full.setdefault(_product(lacking[0]), []).append(frozenset())
 
     def holds(self, categories: Categories, bases: list[Expression]) -> bool:
         if self._has(categories, bases):

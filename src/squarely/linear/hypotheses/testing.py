@@ -67,7 +67,9 @@ def test(fit: Estimate, hypothesis: Any) -> Test:
     scales = np.where(matrix != 0, exponents, exponents.min()).max(1)
     scaled = np.ldexp(matrix, solution.exponents - scales[:, None])
     combined = inner(doubled(scaled), solution.raw[:, solution.basis.place].swapaxes(1, 2))
-    gaps = np.array(subtract((np.ldexp(rows[:, -1], -scales), 0.0), combined[:, :, -1]))
+    gaps = np.array(
+        subtract((np.ldexp(rows[:, -1], -scales), 0.0), combined[:, :, len(fit.effects)])
+    )
     if not fit.noise:  # a perfect fit's coefficients still carry the rounding of its rows
         sizes = np.ldexp(abs(matrix) @ abs(np.nan_to_num(fit.coef)), -scales)
         gaps[:, abs(gaps[0]) <= 1e-14 * sizes] = 0.0

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from squarely.language import said, sentences, tr
-from squarely.linear.checks import Check, Finding
+from squarely.linear.checks import Check, Finding, Statistic
 from squarely.linear.checks.wording import place
 from squarely.views.blocks import Block, Figures, Grid, Paragraph
 from squarely.views.dispatch import summary
@@ -18,7 +18,7 @@ def check(found: Check) -> list[Block]:
     words = [(f.title, status(f), sentences(f.verdict, f.advice)) for f in found.findings]
     blocks: list[Block] = [Paragraph(headline(found)), Figures(words)]
     if made := [each for each in found.findings if each.status != "skipped"]:
-        blocks.append(figures(made))
+        blocks.append(figures(made, found.breusch_pagan))
     return [*blocks, influential(found)] if len(found.influential) else blocks
 
 
@@ -37,14 +37,17 @@ def status(finding: Finding) -> str:
     return words[finding.status]
 
 
-def figures(findings: Sequence[Finding]) -> Grid:
-    columns = {
-        tr("check"): [each.title for each in findings],
-        tr("test"): [said(each.test) for each in findings],
-        tr("statistic"): [number(each.statistic, 4) for each in findings],
-        "p": ["" if math.isnan(each.p) else p_value(each.p) for each in findings],
-    }
-    return Grid.of(columns, left=[1])
+def figures(findings: Sequence[Finding], breusch_pagan: Statistic | None = None) -> Grid:
+    rows = []
+    for each in findings:
+        tests = [(said(each.test), each.statistic, each.p)]
+        if each.name == "spread" and breusch_pagan:
+            tests.append(("Breusch-Pagan", breusch_pagan.statistic, breusch_pagan.p))
+        for test, statistic, p in tests:
+            rows.append(
+                [each.title, test, number(statistic, 4), "" if math.isnan(p) else p_value(p)]
+            )
+    return Grid([tr("check"), tr("test"), tr("statistic"), "p"], rows, left=[1])
 
 
 def influential(found: Check) -> Grid:
