@@ -1,5 +1,6 @@
 import pickle
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 from hypothesis import given, settings
@@ -15,7 +16,7 @@ def measure(batch):
 
 def pieces(columns, cuts):
     edges = [0, *sorted(cuts), len(columns["y"])]
-    spans = [slice(a, b) for a, b in zip(edges, edges[1:], strict=False) if a < b]
+    spans = [slice(a, b) for a, b in pairwise(edges) if a < b]
     return iter([{name: each[span] for name, each in columns.items()} for span in spans])
 
 

@@ -61,7 +61,8 @@ def opened(browser, tmp_path):
 )
 def test_names_stay_text_and_the_page_fits_a_phone(opened, fit):
     page = opened(result := fit(), HOSTILE)
-    assert page.inner_text("h1") == page.title() == f"Predicting {SCRIPT} from {IMAGE}"
+    assert page.inner_text("h1") == page.title()
+    assert page.title().removesuffix(" and <g>") == f"Predicting {SCRIPT} from {IMAGE}"
     assert page.locator("img, [onerror]").count() == 0 and "\x1b" not in page.content()
     assert page.locator("script").count() == hasattr(result, "history")
     assert IMAGE in page.locator("svg text").all_text_contents()
@@ -94,7 +95,7 @@ def test_the_slider_moves_the_line_to_each_step(opened):
         expected = CARS.dist.mean() + slope * (np.polyval(to_x, xs) - CARS.speed.mean())
         np.testing.assert_allclose(np.polyval(to_y, ys), expected, atol=0.1)
         assert page.inner_text("output").startswith(f"Step {step} of")
-        markers.add(page.locator("[data-frames] path").first.get_attribute("d"))
+        markers.add(page.locator("[data-frames] use").first.get_attribute("x"))
     assert len(markers) == 3
 
 

@@ -117,6 +117,13 @@ def test_many_rows_make_a_small_file_that_says_it_sampled(tmp_path):
     assert "The checks use all 200,000 rows" in words(tmp_path / "r.html")
 
 
+def test_weighted_points_in_many_panels_make_a_small_file(tmp_path):
+    x, y, w = np.random.default_rng(0).uniform(size=(3, 3600))
+    data = {"x": x, "y": y, "w": w, "g": np.arange(3600) % 12}
+    sq.fit_groups("y ~ x", data, by="g", weights="w").report(tmp_path / "r.html", data)
+    assert (tmp_path / "r.html").stat().st_size < 2e6
+
+
 def test_many_groups_make_a_short_table(tmp_path, undrawn):
     x = np.arange(3000.0)
     data = {"x": x, "y": x % 7, "g": x // 3}

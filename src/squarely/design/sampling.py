@@ -51,7 +51,8 @@ def sample(
     NaN in any of them does not count.
     """
     thin = partial(_thinned, rank, size, seed)
-    return data.scan(partial(_of_batch, measure, thin), partial(_merged, thin))
+    found: Sample = data.scan(partial(_of_batch, measure, thin), partial(_merged, thin))
+    return found
 
 
 def sample_each(

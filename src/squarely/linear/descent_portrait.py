@@ -35,7 +35,7 @@ def frames(found: Descent) -> Indices:
 
 
 def landscape(found: Descent) -> Landscape | None:
-    """None unless the model is a straight line, and descent had some way to go."""
+    """None unless the model is a straight line, and its loss varies within float64's range."""
     columns = [len(column.monomial) for column in found.coding.basis.columns]
     if columns != [0, 1] or found.design.categories or np.isnan(found.exact).any():
         return None
@@ -54,7 +54,8 @@ def landscape(found: Descent) -> Landscape | None:
     )
     slope, height = np.meshgrid(slopes, heights)
     losses = found.loss_at(np.stack([height - slope * origin, slope], -1))
-    return Landscape(slopes, heights, losses, points[:-1], points[-1], origin)
+    ground = Landscape(slopes, heights, losses, points[:-1], points[-1], origin)
+    return ground if np.isfinite(losses).all() and np.ptp(losses) else None
 
 
 def predictions(found: Descent, portrait: Portrait, grid: Floats) -> Floats:

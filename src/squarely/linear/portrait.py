@@ -203,7 +203,7 @@ def normal_scores(values: Floats, drawn: NDArray[np.bool_], total: int) -> Float
 
 def trend(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """A smooth curve through the points: local lines with tricube weights, as in LOWESS."""
-    grid = np.linspace(*np.quantile(x, [0.01, 0.99]), 30)
+    grid = np.linspace(np.quantile(x, 0.01), np.quantile(x, 0.99), 30)
     with np.errstate(all="ignore"):
         gaps = (x - grid[:, None]) / np.ptp(x)
         reach = np.quantile(abs(gaps), 0.75, axis=1, keepdims=True) * 1.1

@@ -25,7 +25,7 @@ _CROWD = 300  # points, from which a vector file holds them as an image, to stay
 
 
 class Moving(NamedTuple):
-    """A line that a report's slider moves: its points, as rows of x and y, at each step."""
+    """A line or a dot that a report's slider moves, and its rows of x and y at each step."""
 
     line: Any
     frames: Sequence[Any] | Any
@@ -114,6 +114,7 @@ def as_dates(axis: Any) -> None:
     offsets = ["", "", "%Y", "%Y-%m-%d", "%Y-%m-%d", "%Y-%m-%d %H:%M"]
     formatter = ConciseDateFormatter(locator, None, months, offsets, firsts)  # type: ignore[no-untyped-call]
     axis.set_major_formatter(formatter)
+    axis.set_tick_params(labelsize=8)
 
 
 def plain_ticks(axis: Any) -> None:
@@ -129,7 +130,9 @@ def dots(ax: Any, *columns: Any, colour: Any = POINT, sizes: Any = 1.0, among: i
     look = {"s": 28 * crowding * sizes, "alpha": 0.15 + 0.6 * crowding, "linewidths": 0}
     if ax.name == "3d":
         look["depthshade"] = False
-    return ax.scatter(*columns, color=colour, rasterized=count > _CROWD, zorder=2, **look)
+    cost = 1 if isinstance(sizes, float) else 5  # points of one size share an outline
+    many = count * cost > _CROWD
+    return ax.scatter(*columns, color=colour, rasterized=many, zorder=2, **look)
 
 
 def rings(ax: Any, *columns: Any) -> Any:
@@ -137,20 +140,23 @@ def rings(ax: Any, *columns: Any) -> Any:
     return ax.plot(*columns, "o", ms=6, mfc="none", mec=ALERT, mew=0.9, zorder=3)[0]
 
 
-def legend(ax: Any, entries: Sequence[tuple[Any, str]], title: object = None) -> None:
-    """In the emptiest corner. Labels are set afterwards, or one that began with _ would be lost."""
+def legend(
+    ax: Any, entries: Sequence[tuple[Any, str]], title: object = None, below: bool = False
+) -> None:
+    """In the emptiest corner, or else `below` the axes."""
+    under = {"loc": "upper center", "bbox_to_anchor": (0.45, -0.2), "ncols": 3, "columnspacing": 1}
     box = ax.legend(
         [handle for handle, _ in entries],
-        ["-"] * len(entries),
-        loc="best",
+        ["-"] * len(entries),  # for now, since a label that began with _ would be left out
         title=title and label(title, 24),
         title_fontsize=9,
         alignment="left",
-        ncols=1 + (len(entries) > 6),
+        handlelength=1.4,
+        **(under if below else {"loc": "best"}),
     )
     for text, (_, name) in zip(box.get_texts(), entries, strict=True):
-        text.set_text(label(name, 30))
-    box.set_in_layout(False)
+        text.set_text(label(name, 14 if below else 30))
+    box.set_in_layout(below)
 
 
 def sampling_note(rows: Sample) -> str:
@@ -174,8 +180,8 @@ def _side_by_side(charts: Sequence[Chart], footnote: str) -> Figure:
     height = max(height, *(chart.height + 0.8 for chart in charts))
     picture = Picture((width * across, height * down), layout="constrained", facecolor="white")
     picture.get_layout_engine().set(w_pad=0.14, h_pad=0.12)  # type: ignore[call-arg, union-attr]
-    rooms = [width - (2.0 if chart.height or chart.solid else 1.0) for chart in charts]
-    lines = max(len(_wrapped(c.note, 16 * room)) for c, room in zip(charts, rooms, strict=True))
+    rooms = [width - (2.0 if chart.height else 1.0) for chart in charts]
+    lines = max(len(_wrapped(c.note, 17.5 * room)) for c, room in zip(charts, rooms, strict=True))
     for at, (chart, room) in enumerate(zip(charts, rooms, strict=True), 1):
         ax = picture.add_subplot(down, across, at, projection="3d" if chart.solid else None)
         _titled(ax, chart, room, lines)
@@ -187,7 +193,7 @@ def _side_by_side(charts: Sequence[Chart], footnote: str) -> Figure:
 def _titled(ax: Any, chart: Chart, inches: float, lines: int = 0) -> None:
     """Room for as many `lines` of note as its neighbours have keeps their titles level."""
     draw(ax, chart)
-    title, note = _wrapped(chart.title, 12.5 * inches)[:3], _wrapped(chart.note, 16 * inches)
+    title, note = _wrapped(chart.title, 12.5 * inches)[:3], _wrapped(chart.note, 17.5 * inches)
     pad = 8 + 11.5 * max(lines, len(note))
     ax.set_title("\n".join(title), loc="left", fontsize=12, fontweight="bold", pad=pad)
     place = {"xycoords": "axes fraction", "textcoords": "offset points", "va": "top"}

@@ -14,7 +14,7 @@ from squarely.views.plots.style import DASHED, LINE
 
 
 @plot.register
-def check(found: Check, *_: None, **layout: Any) -> Any:
+def check(found: Check, **layout: Any) -> Any:
     return figure(charts(found), **layout)
 
 

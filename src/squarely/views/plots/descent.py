@@ -11,13 +11,11 @@ from squarely.errors import DataError
 from squarely.language import sentences, tr
 from squarely.linear.descent import Descent
 from squarely.linear.descent_portrait import Landscape, frames, landscape, predictions
-from squarely.linear.portrait import Portrait, rows_for
-from squarely.views.dispatch import plot
+from squarely.linear.portrait import Portrait
 from squarely.views.plots import linear
 from squarely.views.plots.canvas import (
     Chart,
     Moving,
-    figure,
     name_axes,
     plain_ticks,
     sampling_note,
@@ -28,23 +26,12 @@ from squarely.views.text import number
 _SHADES = LinearSegmentedColormap.from_list("loss", ["#a9cdf0", "#fbfdff"])
 
 
-@plot.register
-def descent(
-    found: Descent,
-    x: Any = None,
-    y: Any = None,
-    *,
-    ax: Any = None,
-    kind: str | None = None,
-    seed: int = 0,
-    weights: Any = True,
-) -> Any:
-    data = rows_for(found, x, y, weights)
-    portrait = data and Portrait.of(found, data, seed)
+def picture(found: Descent, portrait: Portrait | None, every: bool) -> list[Chart]:
     shown = [loss(found), *walk(found, portrait)]
-    if portrait and (kind or shown[-1].kind != "data"):
-        shown.append(linear.predicted(portrait))
-    return figure(shown, ax, kind)
+    if every:
+        drawn = {chart.kind for chart in shown}
+        return shown + [c for c in linear.charts(found, portrait, every) if c.kind not in drawn]
+    return [*shown, linear.predicted(portrait)] if portrait and shown[-1].kind != "data" else shown
 
 
 def loss(found: Descent) -> Chart:
@@ -70,7 +57,7 @@ def walk(found: Descent, portrait: Portrait | None) -> list[Chart]:
     """For one feature: the path over the loss contours, and the line that it moves."""
     charts = []
     if ground := landscape(found):
-        note = tr("Each ring joins lines of equal loss. The cross is the least.")
+        note = tr("The loss is level along a ring, and least at the cross.")
         charts.append(Chart("path", tr("The path downhill"), note, partial(_path, found, ground)))
     if portrait and len(portrait.numbers or ()) == 1 and not found.design.categories:
         with suppress(DataError):  # between the points, a term such as 1 / x may have no value
@@ -92,20 +79,21 @@ def _path(found: Descent, ground: Landscape, ax: Any) -> list[Moving]:
     ax.plot(*ground.path.T, color=INK, lw=1, marker="." * (len(ground.path) < 200), ms=4)
     ax.plot(*ground.best, "+", color=INK, ms=15, mew=1.2)
     ax.locator_params(nbins=5)
-    at = tr("Height at {name} = {x}", name=found.terms[1], x=number(ground.origin))
+    at = tr("Height at the mean of {name}", name=found.terms[1])
     name_axes(ax, tr("Slope"), at if ground.origin else tr("Intercept"))
     return [_marker(ax, ground.path[frames(found)])]
 
 
 def _line(portrait: Portrait, xs: Any, lines: Any, ax: Any) -> list[Moving]:
     linear.scatter(ax, portrait)
-    ax.plot(xs, lines[:: 1 + len(lines) // 16].T, color=ALERT, lw=0.8, alpha=0.25)
+    ax.plot(xs, lines[:: 1 + len(lines) // 16].T, color=ALERT, lw=0.8, alpha=0.35)
     (line,) = ax.plot(xs, lines[-1], color=ALERT, lw=2.4, zorder=4)
     return [Moving(line, [np.c_[xs, each] for each in lines])]
 
 
 def _marker(ax: Any, places: Any) -> Moving:
-    """A line of no length with round ends is a dot, and moves as any other line does."""
-    twice = np.stack([places, places], 1)
-    look = {"color": ALERT, "lw": 10, "solid_capstyle": "round", "snap": False, "zorder": 5}
-    return Moving(ax.plot(*twice[-1].T, **look)[0], twice)
+    (dot,) = ax.plot(*places[-1], "o", color=ALERT, mec="white", ms=10, zorder=5)
+    return Moving(dot, places[:, None])
+
+
+linear.register(Descent, picture)

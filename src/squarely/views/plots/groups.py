@@ -37,12 +37,14 @@ def charts(
         by = list(fits.by_columns) if by is None else by
         x = bind_new(fits.design, x, y, target=True, weights=weights, groups=by)
     portraits = Portrait.of_each({key: fits[key] for key in islice(fits, _MOST)}, x, seed)
-    found = []
+    found: list[Chart] = []
     for key, portrait in portraits.items():
         chart = linear.through_points(portrait)
         if chart is None or chart.solid:
             note = linear.scores_note(portrait.model), sampling_note(portrait.sample)
             chart = linear.predicted(portrait)._replace(note=sentences(*note))
+        else:
+            chart = chart._replace(note=f"{chart.title}\N{EM SPACE}{chart.note}")
         draw = partial(_alike, chart, portraits.values(), not found or bool(fits.design.categories))
         name = listed(key) if isinstance(key, tuple) else key
         found.append(chart._replace(title=f"{fits.by} = {name}", draw=draw))

@@ -1,10 +1,11 @@
 """A linear model's picture: the line or plane through the points, or else how well it predicts."""
 
+import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -32,23 +33,10 @@ from squarely.views.summaries.linear import equation, row_count
 from squarely.views.tables import cell
 from squarely.views.text import number
 
+Model = TypeVar("Model", bound=LinearModel)
+
 _TERMS = 20  # coefficients drawn, past which only the largest are
 _LEVELS = 12  # of a category along an axis
-
-
-@plot.register
-def fit(
-    result: Fit,
-    x: Any = None,
-    y: Any = None,
-    *,
-    ax: Any = None,
-    kind: str | None = None,
-    seed: int = 0,
-    weights: Any = True,
-) -> Any:
-    data = rows_for(result, x, y, weights)
-    return figure(charts(result, data and Portrait.of(result, data, seed), bool(kind)), ax, kind)
 
 
 def charts(model: LinearModel, portrait: Portrait | None, every: bool = False) -> list[Chart]:
@@ -95,9 +83,9 @@ def predicted(portrait: Portrait) -> Chart:
         fitted, observed = portrait["fitted"], portrait["observed"]
         target = portrait.model.design.formula.target
         points(ax, portrait, fitted, observed)
-        ends = [min(fitted.min(), observed.min()), max(fitted.max(), observed.max())]
+        ends = [fitted.min(), fitted.max()]
         ax.plot(ends, ends, color=LINE, lw=1.5)
-        name_axes(ax, *(tr("Predicted {name}", name=target), tr("Observed {name}", name=target)))
+        name_axes(ax, tr("Predicted {name}", name=target), tr("Observed {name}", name=target))
         _dates(portrait, observed=[ax.xaxis, ax.yaxis])
 
     note = tr("A perfect model would put every point on the line.")
@@ -147,23 +135,25 @@ def short_equation(model: LinearModel) -> str:
     """For a title. One that needs many digits or terms gives way to the formula."""
     digits = model.digits - 2
     written = [number(each, digits) for each in model.coef[~np.isnan(model.coef)]]
-    text = " ".join(equation(model, written).pieces).replace(" - ", " − ")
-    return text.replace("= -", "= −") if len(text) <= 84 else textwrap.shorten(model.formula, 120)
+    target, *terms = equation(model, written).pieces
+    whole = (re.sub("^-", "−", term).replace(" ", "\N{NO-BREAK SPACE}") for term in terms)
+    text = " ".join([target, *whole])
+    return text if len(text) <= 84 else textwrap.shorten(model.formula, 120)
 
 
 def scores_note(model: LinearModel) -> str:
-    rows = tr("{rows}.", rows=row_count(model.n))
     if not isinstance(model, Estimate):
-        return rows
+        return tr("{rows}.", rows=row_count(model.n))
     name = "R²" if model.design.formula.intercept else tr("Uncentred R²")
     r2 = "> 0.999" if 0.999 < model.r2 < 1 else f"= {number(model.r2, 3)}"
-    return sentences(tr("{name} {value}.", name=name, value=r2), rows)
+    return tr("{name} {value}, from {rows}.", name=name, value=r2, rows=row_count(model.n))
 
 
 def points(ax: Any, portrait: Portrait, *columns: Any, **look: Any) -> Any:
     """The sample, with areas by weight, and the influential rows ringed."""
     weights, notable = portrait["weight"], portrait.sample.notable
-    drawn = dots(ax, *columns, sizes=np.clip(weights / weights.mean(), 0.2, 6), **look)
+    sizes = np.clip(weights / weights.mean(), 0.2, 6) if np.ptp(weights) else 1.0
+    drawn = dots(ax, *columns, sizes=sizes, **look)
     if notable.any():
         rings(ax, *(each[notable] for each in columns))
     return drawn
@@ -239,7 +229,7 @@ def _plane(portrait: Portrait, grid: list[Any], ax: Any) -> None:
     rises = [surface[2][:, -1].sum() - surface[2][:, 0].sum(), np.diff(surface[2][[0, -1]].sum(1))]
     low = np.degrees(np.arctan2(-1.0 if rises[1][0] >= 0 else 1.0, -1.0 if rises[0] >= 0 else 1.0))
     ax.view_init(elev=20, azim=low + 14)
-    ax.set_box_aspect((4, 4, 3), zoom=0.98)
+    ax.set_box_aspect((4, 4, 3), zoom=0.95)
     ax.tick_params(pad=1, labelsize=8)
     ax.set_xlabel(label(portrait.numbers[0], 24), labelpad=3)
     ax.set_ylabel(label(portrait.numbers[1], 24), labelpad=3)
@@ -252,3 +242,28 @@ def _dates(portrait: Portrait, **axes: list[Any]) -> None:
     for column, own in axes.items():
         for axis in own if portrait.is_date(column) else ():
             as_dates(axis)
+
+
+def register(
+    type_: type[Model], picture: Callable[[Model, Portrait | None, bool], list[Chart]]
+) -> None:
+    """Give a kind of linear model its `plot`, from a function that is like `charts`."""
+
+    def view(
+        model: Model,
+        x: Any = None,
+        y: Any = None,
+        *,
+        ax: Any = None,
+        kind: str | None = None,
+        seed: int = 0,
+        weights: Any = True,
+    ) -> Any:
+        data = rows_for(model, x, y, weights)
+        portrait = data and Portrait.of(model, data, seed)
+        return figure(picture(model, portrait, kind is not None), ax, kind)
+
+    plot.register(type_, view)
+
+
+register(Fit, charts)

@@ -6,30 +6,19 @@ import numpy as np
 
 from squarely.language import sentences, tr
 from squarely.linear.penalised import Penalised
-from squarely.linear.portrait import Portrait, rows_for
-from squarely.views.dispatch import plot
+from squarely.linear.portrait import Portrait
 from squarely.views.plots import linear
-from squarely.views.plots.canvas import Chart, figure, legend, name_axes, plain_ticks
+from squarely.views.plots.canvas import Chart, legend, name_axes, plain_ticks
 from squarely.views.plots.style import DASHED, FAINT, LINE, PALETTE
 from squarely.views.text import number
 
 _LINES = 60  # of the path, past which only the largest are drawn
+_NAMED = 6
 
 
-@plot.register
-def penalised(
-    found: Penalised,
-    x: Any = None,
-    y: Any = None,
-    *,
-    ax: Any = None,
-    kind: str | None = None,
-    seed: int = 0,
-    weights: Any = True,
-) -> Any:
-    data = rows_for(found, x, y, weights)
-    fit = linear.charts(found, data and Portrait.of(found, data, seed), every=True)
-    return figure([*charts(found), *(fit if kind else fit[: x is not None])], ax, kind)
+def picture(found: Penalised, portrait: Portrait | None, every: bool) -> list[Chart]:
+    fit = linear.charts(found, portrait, every)
+    return charts(found) + (fit if every else fit[:1] if portrait else [])
 
 
 def charts(found: Penalised) -> list[Chart]:
@@ -39,15 +28,15 @@ def charts(found: Penalised) -> list[Chart]:
     order = first + np.lexsort((-sizes.max(0), -sizes[abs(path.alphas - found.alpha).argmin()]))
 
     def shrinking(ax: Any) -> None:
-        named, others = order[: len(PALETTE)], order[len(PALETTE) : _LINES]
+        named, others = order[:_NAMED], order[_NAMED:_LINES]
         if len(others):
             ax.plot(path.alphas, path.standardized[:, others], color=FAINT, lw=0.7)
         entries = [
             (ax.plot(path.alphas, path.standardized[:, at], color=colour)[0], path.terms[at])
             for at, colour in zip(named, PALETTE, strict=False)
         ]
-        _alpha_axis(ax, found, tr("Coefficient, for one standard deviation"))
-        legend(ax, entries)
+        _alpha_axis(ax, found, tr("Standardised coefficient"))
+        legend(ax, entries, below=True)
 
     def validation(ax: Any) -> None:
         assert path.cv_mse is not None and path.cv_se is not None
@@ -61,7 +50,7 @@ def charts(found: Penalised) -> list[Chart]:
     few = tr("These are the largest {shown} of {total:,}.", shown=_LINES, total=len(order))
     note = sentences(mark if found.alpha else "", few if len(order) > _LINES else "")
     shown = [Chart("path", tr("How the coefficients shrink"), note, shrinking)]
-    if found.curve:
+    if found.curve and np.isfinite(found.curve.se).any():
         note = tr("Over {k} folds, with one standard error either side.", k=found.curve.folds)
         shown.append(Chart("validation", tr("Choosing the penalty"), note, validation))
     return shown
@@ -75,3 +64,6 @@ def _alpha_axis(ax: Any, found: Penalised, name: str) -> None:
     if found.alpha:
         ax.axvline(found.alpha, **DASHED)
     name_axes(ax, tr("Penalty (alpha)"), name)
+
+
+linear.register(Penalised, picture)

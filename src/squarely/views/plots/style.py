@@ -1,5 +1,6 @@
 """The look that all pictures share: colours, fonts and Matplotlib's settings."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -19,6 +20,7 @@ _CHINESE = ("Noto Sans CJK SC", "Source Han Sans SC", "PingFang SC", "Microsoft 
 _SETTINGS: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": FAINT,
+    "axes.facecolor": "white",
     "axes.formatter.limits": (-4, 9),
     "axes.formatter.offset_threshold": 6,
     "axes.grid": True,
@@ -43,11 +45,14 @@ _SETTINGS: dict[Any, Any] = {
     **{f"{axis}tick.major.pad": 5 for axis in "xy"},
 }
 
+_drawing = threading.RLock()  # Matplotlib has one set of settings for all threads
+
 
 @contextmanager
 def styled(more: dict[Any, Any] | None = None) -> Iterator[None]:
     """Our settings, for the block only: the user's other figures keep theirs."""
-    with matplotlib.rc_context(_SETTINGS | {"font.family": fonts()} | (more or {})):
+    settings: Any = _SETTINGS | {"font.family": fonts()} | (more or {})
+    with _drawing, matplotlib.rc_context(settings):
         yield
 
 

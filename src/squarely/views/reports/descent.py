@@ -1,35 +1,22 @@
 """The report of gradient descent, with a slider that replays it."""
 
-import os
-from typing import Any
 
 import numpy as np
 
+from squarely.design import Dataset
 from squarely.language import sentences, tr
 from squarely.linear.descent import Descent
 from squarely.linear.descent_portrait import frames
-from squarely.linear.portrait import Portrait, rows_for
-from squarely.views.dispatch import report
+from squarely.linear.portrait import Portrait
 from squarely.views.plots.descent import loss, walk
-from squarely.views.reports import findings, linear, page
-from squarely.views.reports.page import Part, Section, Widget
+from squarely.views.reports import findings, linear
+from squarely.views.reports.page import Page, Part, Section, Widget
 from squarely.views.reports.pictures import Gallery
 from squarely.views.summaries.linear import equation
 from squarely.views.text import number, safe
 
 
-@report.register
-def descent(
-    found: Descent,
-    path: str | os.PathLike[str],
-    x: Any = None,
-    y: Any = None,
-    *,
-    seed: int = 0,
-    weights: Any = True,
-    command: str | None = None,
-) -> None:
-    data = rows_for(found, x, y, weights)
+def descent(found: Descent, data: Dataset | None, seed: int) -> Page:
     portrait = data and Portrait.of(found, data, seed)
     moving = walk(found, portrait)
     player = Widget("player", [_captions(found), tr("Play"), tr("Pause"), tr("Step")])
@@ -48,19 +35,18 @@ def descent(
     settings = {name: getattr(found, name) for name in ("batch_size", "learning_rate", "momentum")}
     settings |= {"schedule": found.schedule, "seed": found.batch_size and ...}
     settings |= {"max_steps": None if found.converged else found.steps}
-    page.write(
-        path,
+    return Page(
         tr("Linear regression by gradient descent"),
         findings.title(found.design),
         linear.opening(found, data, _outcome(found)),
         sections,
-        command or linear.python_call("descend", found.design, **settings),
+        linear.python_call("descend", found.design, **settings),
     )
 
 
 def _outcome(found: Descent) -> str:
     if found.converged:
-        return tr("Gradient descent reached the least-squares fit by step {n:,}.", n=found.steps)
+        return tr("Gradient descent converged at step {n:,}.", n=found.steps)
     return tr(
         "Gradient descent had not converged by step {n:,}: its MSE is {gap} above the least.",
         n=found.steps,
@@ -79,3 +65,6 @@ def _captions(found: Descent) -> list[str]:
         line = " ".join(equation(found, written).pieces) if len(written) <= 4 else ""
         captions.append(safe(sentences(text, line)))
     return captions
+
+
+linear.register(Descent, descent)

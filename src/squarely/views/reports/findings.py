@@ -65,7 +65,7 @@ def effect(result: Fit) -> str:
         if coef > 0
         else tr("{target} is {size} lower on average (95% interval {low} to {high})", **facts)
     )
-    base = factor.powers[0][0]
+    (base, _), *_ = factor.powers
     if column.categories:
         levels = result.coding.levels[column.categories[0]]
         pair = {"level": levels[column.cell[0]], "baseline": levels[0]}
@@ -94,7 +94,7 @@ def _readable(result: Fit) -> dict[int, Factor]:
         at: term[0]
         for term, own in zip(terms, names, strict=True)
         if len(term) == 1 and all(uses[name] == 1 for name in own)
-        for span in [result.coding.spans.get(term[0].label, ())]
+        for span in [result.coding.spans.get(term[0].label, range(0))]
         for at in span
         # A category that keeps its first level has a mean for each, and no baseline.
         if result.p[at] < 0.05 and columns[span[0]].cell != (0,)

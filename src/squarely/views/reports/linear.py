@@ -1,8 +1,8 @@
 """The report of a least-squares fit, and the parts of it that any linear model has."""
 
-import math
 import os
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 from squarely.design import Dataset, Design
 from squarely.language import sentences, tr
@@ -12,39 +12,38 @@ from squarely.linear.result import Fit
 from squarely.views.blocks import Equation, Figures, Heading, Notes, Paragraph
 from squarely.views.dispatch import report, show
 from squarely.views.plots import linear as charts
-from squarely.views.reports import findings, page
-from squarely.views.reports.page import Part, Section, Widget
+from squarely.views.reports import findings
+from squarely.views.reports.page import Card, Page, Part, Section, Widget, write
 from squarely.views.reports.pictures import Gallery
 from squarely.views.summaries import linear as summary
 from squarely.views.tables import grid
-from squarely.views.text import number
 
 
-class Card(NamedTuple):
-    name: str
-    value: str
-    baseline: str
-    share: float  # the lengths of the two bars, in percent
-    baseline_share: float
-    meaning: str
-
-
-@report.register
-def fit(
-    result: Fit,
-    path: str | os.PathLike[str],
-    x: Any = None,
-    y: Any = None,
-    *,
-    seed: int = 0,
-    weights: Any = True,
-    command: str | None = None,
+def register(
+    type_: type[charts.Model], build: Callable[[charts.Model, Dataset | None, int], Page]
 ) -> None:
+    """Give a kind of linear model its `report`, from a function of it, its rows and a seed."""
+
+    def view(
+        model: charts.Model,
+        path: str | os.PathLike[str],
+        x: Any = None,
+        y: Any = None,
+        *,
+        seed: int = 0,
+        weights: Any = True,
+        command: str | None = None,
+    ) -> None:
+        write(path, build(model, rows_for(model, x, y, weights), seed), command)
+
+    report.register(type_, view)
+
+
+def fit(result: Fit, data: Dataset | None, seed: int) -> Page:
     from squarely.linear.checks import check_on
     from squarely.views import working
     from squarely.views.reports import checks
 
-    data = rows_for(result, x, y, weights)
     found = data and check_on(result, data, per_row=False, seed=seed)
     held_out = show("summary", result.validation) if result.validation else []
     if result.degrees is not None:
@@ -62,15 +61,9 @@ def fit(
         Section(tr("The working"), working.document(result, data) if data else []),
     ]
     lead = opening(result, data, findings.effect(result), checks.caution(found) if found else "")
-    command = command or python_call("fit", result.design, **_options(result))
-    page.write(
-        path,
-        tr("Linear regression by least squares"),
-        findings.title(result.design),
-        lead,
-        sections,
-        command,
-    )
+    call = python_call("fit", result.design, **_options(result))
+    method = tr("Linear regression by least squares")
+    return Page(method, findings.title(result.design), lead, sections, call)
 
 
 def opening(
@@ -81,15 +74,15 @@ def opening(
         note = tr("This report was made without the rows, so it leaves out what needs them.")
         return [Widget("lead", [first]), summary.equation(model), *_known(model), Notes([note])]
     own, guess = scores_and_baseline(model, data)
-    cards = []
-    for name, _, meaning in summary.score_figures(own.target, own.r2, 0, 0, 0).rows:
-        ours, theirs = (getattr(each, name.lower().replace("²", "2")) for each in (own, guess))
-        written, longest = number(ours, 4), max(ours, theirs)
-        if name == "R²":
-            written, longest = summary.r2_figure(ours) if 0.999 < ours < 1 else written, 1.0
-            theirs = round(theirs, 9)  # what is 0 but for rounding
-        shares = (100 * each / longest if 0 < each < math.inf else 0 for each in (ours, theirs))
-        cards.append(Card(name, written, number(theirs, 4), *shares, meaning))  # type: ignore[call-arg]
+    names = summary.score_figures(own.target, own.r2, own.rmse, own.mae, own.mse).rows
+    pairs = [
+        (own.r2, round(guess.r2, 9)),  # which is 0, but for rounding
+        *((getattr(own, name), getattr(guess, name)) for name in ("rmse", "mae", "mse")),
+    ]
+    cards = [
+        Card.of(name, *pair, meaning, share=name == "R²")
+        for (name, _, meaning), pair in zip(names, pairs, strict=True)
+    ]
     note = sentences(
         tr("Blue bars are the model's scores, and grey ones those of always guessing the mean."),
         *(block.text for block in show("summary", own) if isinstance(block, Paragraph)),
@@ -125,6 +118,10 @@ def rows_section(model: LinearModel, notes: tuple[str, ...] = ()) -> Section:
         "" if model.dropped else tr("None was dropped."),
     )
     remarks = [*summary.remarks(model), *([summary.read_note(notes)] if notes else [])]
+    if isinstance(model, Fit) and model.validation and model.validation.method == "test":
+        held = model.validation.held_out
+        rows = summary.row_count(held.n + held.dropped)
+        remarks.append(tr("Held out as a test set, apart from all of these: {rows}.", rows=rows))
     return Section(tr("The data"), [Paragraph(sentences(*used)), Notes(remarks)])
 
 
@@ -160,3 +157,6 @@ def _known(model: LinearModel) -> list[Part]:
         return []
     target, centred = str(model.design.formula.target), model.design.formula.intercept
     return [summary.score_figures(target, model.r2, model.rmse, None, model.mse, centred)]
+
+
+register(Fit, fit)

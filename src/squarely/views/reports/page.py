@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +18,8 @@ from squarely.atomic import replacing
 from squarely.errors import OptionError
 from squarely.language import current, sentences, tr
 from squarely.views.blocks import Grid
-from squarely.views.text import safe
+from squarely.views.summaries.linear import r2_figure
+from squarely.views.text import number, safe
 
 _FILES = Path(__file__).with_name("templates")
 _ROWS = 300  # of a table
@@ -49,40 +51,58 @@ class Widget:
         )
 
 
-def write(
-    path: str | os.PathLike[str],
-    method: str,
-    title: str,
-    opening: Sequence[Part],
-    sections: Sequence[Section],
-    command: str | None,
-) -> None:
+class Page(NamedTuple):
+    """`method` stands above the title, and `command` reproduces the result."""
+
+    method: str
+    title: str
+    opening: Sequence[Part]
+    sections: Sequence[Section]
+    command: str
+
+
+class Card(NamedTuple):
+    """A score beside its baseline's, for the widget `cards`. Bars are in percent."""
+
+    name: str
+    value: str
+    baseline: str
+    bars: list[float]
+    meaning: str
+
+    @staticmethod
+    def of(name: str, value: float, baseline: float, meaning: str, share: bool = False) -> "Card":
+        """The bars of a `share`, such as R², are full at 1."""
+        full = 1.0 if share else max(value, baseline)
+        bars = [100 * each / full if 0 < each < math.inf else 0.0 for each in (value, baseline)]
+        written = r2_figure(value) if share and value > 0.999 else number(value, 4)
+        return Card(name, written, number(baseline, 4), bars, meaning)
+
+
+def write(path: str | os.PathLike[str], page: Page, command: str | None = None) -> None:
+    """`command` is the command line that asked for it, which takes the place of the page's own."""
     target = Path(path).expanduser()
     # With the arguments swapped, `path` is the data itself.
     if target.is_file() and target.suffix.lower() not in ("", ".html", ".htm"):
         raise OptionError(f"A report would overwrite {path}. End the name with .html.")
-    if command:
-        sections = [*sections, Section(tr("To reproduce this"), [Widget("code", [command])])]
-    lead, bodies = _joined(opening), [(s.title, _joined(s.parts)) for s in sections if s.parts]
+    closing = Section(tr("To reproduce this"), [Widget("code", [command or page.command])])
+    bodies = [(each.title, _joined(each.parts)) for each in (*page.sections, closing) if each.parts]
     moves = any('<div class="player"' in body for _, body in bodies)
     script = (_FILES / "player.js").read_text("utf-8") * moves
-    page = (
-        _templates()
-        .get_template("page.html")
-        .render(
-            lang={"zh": "zh-Hans"}.get(current.get(), current.get()),
-            method=method,
-            title=title,
-            opening=lead,
-            sections=bodies,
-            footer=tr("Made with Squarely {version}.", version=__version__),
-            style=Markup((_FILES / "page.css").read_text("utf-8")),
-            script=Markup(script),
-            digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        )
+    template = _templates().get_template("page.html")
+    text = template.render(
+        lang={"zh": "zh-Hans"}.get(current.get(), current.get()),
+        method=page.method,
+        title=page.title,
+        opening=_joined(page.opening),
+        sections=bodies,
+        footer=tr("Made with Squarely {version}.", version=__version__),
+        style=Markup((_FILES / "page.css").read_text("utf-8")),
+        script=Markup(script),
+        digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     with replacing(path) as stream:
-        stream.write(page.encode())
+        stream.write(text.encode())
 
 
 def _shortened(table: Part) -> Part:

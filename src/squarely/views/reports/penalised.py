@@ -1,31 +1,18 @@
 """The report of ridge, lasso or elastic net."""
 
-import os
-from typing import Any
 
+from squarely.design import Dataset
 from squarely.language import sentences, tr
 from squarely.linear.penalised import Penalised
-from squarely.linear.portrait import Portrait, rows_for
-from squarely.views.dispatch import report
+from squarely.linear.portrait import Portrait
 from squarely.views.plots.penalised import charts
-from squarely.views.reports import findings, linear, page
-from squarely.views.reports.page import Section
+from squarely.views.reports import findings, linear
+from squarely.views.reports.page import Page, Section
 from squarely.views.reports.pictures import Gallery
 from squarely.views.text import number
 
 
-@report.register
-def penalised(
-    found: Penalised,
-    path: str | os.PathLike[str],
-    x: Any = None,
-    y: Any = None,
-    *,
-    seed: int = 0,
-    weights: Any = True,
-    command: str | None = None,
-) -> None:
-    data, ridge = rows_for(found, x, y, weights), found.method == "ridge"
+def penalised(found: Penalised, data: Dataset | None, seed: int) -> Page:
     portrait = data and Portrait.of(found, data, seed)
     sections = [
         linear.summary_section(found),
@@ -39,7 +26,7 @@ def penalised(
         "elastic net": tr("Elastic net regression"),
     }
     call = linear.python_call(
-        "ridge" if ridge else "lasso",
+        "ridge" if found.method == "ridge" else "lasso",
         found.design,
         alpha=found.alpha,
         l1_ratio=found.l1_ratio if found.method == "elastic net" else None,
@@ -48,7 +35,7 @@ def penalised(
     )
     opening = linear.opening(found, data, _outcome(found))
     title = findings.title(found.design)
-    page.write(path, methods[found.method], title, opening, sections, command or call)
+    return Page(methods[found.method], title, opening, sections, call)
 
 
 def _outcome(found: Penalised) -> str:
@@ -61,3 +48,6 @@ def _outcome(found: Penalised) -> str:
         if found.l1_ratio
         else "",
     )
+
+
+linear.register(Penalised, penalised)

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from markupsafe import Markup
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
@@ -18,8 +17,13 @@ from squarely.views.plots.canvas import NO_GLYPH, Chart, Moving, draw
 from squarely.views.plots.style import styled
 
 # In inches. A half of the page is as wide as a phone, so its words are as legible on either.
-_WHOLE, _HALF = (8.0, 4.3), (3.9, 3.2)
-_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "squarely", "svg.image_inline": True}
+_WHOLE, _HALF = (8.0, 4.0), (3.9, 3.2)
+_SETTINGS = {
+    "savefig.bbox": "standard",
+    "svg.fonttype": "none",
+    "svg.hashsalt": "squarely",
+    "svg.image_inline": True,
+}
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
 
@@ -47,6 +51,8 @@ def _svg(chart: Chart, width: float, height: float) -> str:
         warnings.filterwarnings("ignore", NO_GLYPH)  # the browser draws the letters, not we
         picture = FigureCanvasSVG(Figure(size, dpi=72, layout="constrained")).figure
         ax = picture.add_subplot(projection="3d" if chart.solid else None)
+        if chart.solid:  # whose labels the layout does not see
+            ax.set_position((0.0, 0.06, 1.0, 0.94))
         moving = draw(ax, chart) or ()
         for at, each in enumerate(moving):
             each.line.set_gid(f"moving-{at}")
@@ -61,11 +67,14 @@ def _svg(chart: Chart, width: float, height: float) -> str:
 
 
 def _frames(moving: Moving, height: float) -> str:
-    """Where a line is at each step, as SVG paths, for the page's script to step through."""
+    """The SVG attributes of a line or a dot at each step, for the page's script to set."""
 
-    def path(points: Any) -> str:
+    def attributes(points: Any) -> dict[str, str]:
         xy = np.clip(np.nan_to_num(moving.line.get_transform().transform(points)), -1e5, 1e5)
-        return "M" + "L".join(f"{x:.1f} {height - y:.1f}" for x, y in xy)
+        pairs = [(f"{x:.1f}", f"{height - y:.1f}") for x, y in xy]
+        if len(pairs) == 1:
+            return dict(zip("xy", pairs[0], strict=True))
+        return {"d": "M" + "L".join(map(" ".join, pairs))}
 
-    frames = json.dumps([path(points) for points in moving.frames], separators=(",", ":"))
-    return Markup('<g data-frames="{}"').format(frames)
+    frames = json.dumps([attributes(points) for points in moving.frames], separators=(",", ":"))
+    return f"<g data-frames='{frames}'"

@@ -3,8 +3,8 @@ for (const player of document.querySelectorAll(".player")) {
   const [button, slider, output] = player.children;
   const captions = JSON.parse(player.dataset.captions);
   const last = captions.length - 1;
-  const lines = [...player.closest("section").querySelectorAll("[data-frames]")].map(
-    (group) => [group.querySelector("path"), JSON.parse(group.dataset.frames)],
+  const shapes = [...player.closest("section").querySelectorAll("[data-frames]")].map(
+    (group) => [group.querySelector("use, :scope > path"), JSON.parse(group.dataset.frames)],
   );
   let timer = null;
 
@@ -12,7 +12,9 @@ for (const player of document.querySelectorAll(".player")) {
     slider.value = frame;
     output.textContent = captions[frame];
     slider.setAttribute("aria-valuetext", captions[frame]);
-    for (const [path, frames] of lines) path.setAttribute("d", frames[frame]);
+    for (const [shape, frames] of shapes) {
+      for (const [name, value] of Object.entries(frames[frame])) shape.setAttribute(name, value);
+    }
   };
   const pause = () => {
     clearInterval(timer);
