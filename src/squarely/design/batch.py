@@ -29,6 +29,7 @@ class Batch(NamedTuple):
     groups: Labels | None  # clusters, or the groups to fit apart
     places: range | NDArray[np.intp]  # of these rows among all of the source's
     locate: Callable[[int], str]
+    classes: Labels | None = None  # the target, if it is labels
 
     @property
     def rows(self) -> int:
@@ -58,6 +59,7 @@ class Batch(NamedTuple):
             take(self.groups, rows),
             places.start + picked if shifted else places[rows],
             lambda row: self.locate(int(picked[row])),
+            take(self.classes, rows),
         )
 
     def grouped(self) -> "Batch":
@@ -67,6 +69,11 @@ class Batch(NamedTuple):
         return self.take(np.flatnonzero(known))
 
     def moments(self) -> Moments:
+        if self.target is None:  # zeros stand in for labels, or for no target at all
+            zeros = np.broadcast_to(0.0, self.rows)
+            if self.classes is not None and (gaps := self.classes.codes < 0).any():
+                zeros = np.where(gaps, np.nan, 0.0)
+            return self._replace(target=zeros).moments()
         if self.groups is not None and (self.groups.codes < 0).any():
             grouped = self.grouped()
             return grouped.moments()._replace(rows=self.rows, ungrouped=self.rows - grouped.rows)

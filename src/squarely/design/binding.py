@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from squarely.design.dataset import Dataset, Reading
-from squarely.design.design import Design, raised
+from squarely.design.design import Design, Task, raised
 from squarely.errors import DataError, DataTypeError, FormulaError, OptionError
 from squarely.formula import Formula, Name, factor_of, find_column, names_in, parse
 from squarely.formula.names import Columns
@@ -24,12 +24,12 @@ from squarely.sources.arrays import (
     kind_of,
     loose_column,
 )
-from squarely.sources.base import Column, Field, Kind, Source
+from squarely.sources.base import PLURALS, Column, Field, Kind, Source
 from squarely.sources.libraries import is_dask, origin, refuse_dask
 
 _WEIGHTS, _GROUPS = Field(f"{LOOSE}weights", "number"), Field(f"{LOOSE}group", "label")
 _DASK_ARRAY = ("dask", "Array")
-_TARGETS = {"number": Field(f"{LOOSE}y", "number"), "time": Field(f"{LOOSE}y", "time")}
+_TARGETS = {kind: Field(f"{LOOSE}y", kind) for kind in PLURALS}
 
 
 def bind(
@@ -40,13 +40,14 @@ def bind(
     intercept: bool = True,
     weights: Any = None,
     groups: Any = None,
+    task: Task = "regression",
 ) -> Dataset:
     """The data to fit. `weights` and `groups` are each a column's name, or a value for each row."""
     jit.count_job()
     if y is None:
         needs = "the data after the formula" if isinstance(x, str) else "y after x"
         raise DataTypeError(f'Give {needs}: the forms are (x, y) and ("y ~ x", data).')
-    loose = _loose(None if isinstance(x, str) else y, weights)
+    loose = _loose(None if isinstance(x, str) else y, weights, task)
     target: Any
     key: tuple[tuple[str, ...], tuple[Kind, ...], tuple[str, Kind], bool]
     if isinstance(x, str):
@@ -54,23 +55,23 @@ def bind(
     else:
         target, name = next(iter(loose)), getattr(y, "name", None)
         label = name if name and isinstance(name, str) else "y"
-        source = _features(x)
+        source = open_features(x)
     weight = _field(weights, _WEIGHTS, source)
     group = () if groups is None else _groups(groups, source, loose)
     weighing = weight and ("" if weight is _WEIGHTS else weight.name)
     if source.bare:
         key = source.names, (source.kind(""),), (label, target.kind), False
-        design = _of_columns(*key, degree, bool(intercept), weighing)
+        design = of_columns(*key, degree, bool(intercept), weighing, task)
         return Dataset(Reading(design, {}, target, weight, group), source.beside(loose))
     aside = tuple(field.name for field in (weight, *group) if field)
     if isinstance(x, str):
         _, names = _parse(x, source.names, aside)
         kinds = (*map(source.kind, names[0]), *(_target_kind(source, name) for name in names[1]))
-        design = _of_formula(x, source.names, aside, kinds, degree, bool(intercept), weighing)
+        design = _of_formula(x, source.names, aside, kinds, degree, bool(intercept), weighing, task)
     else:
         features = tuple(name for name in source.names if name not in aside)
         key = features, tuple(map(source.kind, features)), (label, target.kind), True
-        design = _of_columns(*key, degree, bool(intercept), weighing)
+        design = of_columns(*key, degree, bool(intercept), weighing, task)
     source = source.beside(loose) if loose else source
     return Dataset(Reading(design, {}, target, weight, group), source)
 
@@ -92,7 +93,7 @@ def bind_new(
     jit.count_job()
     if isinstance(x, str) and "~" in x and is_table(y):  # the formula again
         x, y = y, None
-    loose = _loose(y, None if weights is True else weights)
+    loose = _loose(y, None if weights is True else weights, design.task)
     found: bool | Field = next(iter(loose)) if y is not None else target
     if y is not None and len(design.target_fields) > 1:
         raise DataError(f"The target is {design.formula.target}, so give a table with its columns.")
@@ -110,10 +111,23 @@ def bind_new(
     return Dataset(reading, source.beside(loose) if loose else source)
 
 
-def _loose(y: Any, weights: Any) -> dict[Field, Column]:
+def of_terms(terms: str, source: Source) -> Design:
+    """The design of a formula's right side alone. A name that no column has stands on the left."""
+    target = "y"
+    while Columns(source.names).matches(target):
+        target += "_"
+    text, columns = f"{target} ~ {terms}", (*source.names, target)
+    kinds: tuple[Kind, ...] = (*map(source.kind, _parse(text, columns, ())[1][0]), "number")
+    return _of_formula(text, columns, (), kinds, 1, True, None, "unsupervised")
+
+
+def _loose(y: Any, weights: Any, task: Task) -> dict[Field, Column]:
     """The values that came beside the data, the target's first."""
     loose: dict[Field, Column] = {}
-    if y is not None:
+    if y is not None and task == "classification":
+        column = isinstance(y, np.ndarray) and y.shape[1:] == (1,)
+        loose[_TARGETS["label"]] = loose_column(y[:, 0] if column else y, "y", labels=True)
+    elif y is not None:
         values = loose_column(y, "y")
         loose[_TARGETS[kind_of(values)]] = values
     if weights is not None and not isinstance(weights, str):
@@ -142,7 +156,7 @@ def _named(given: str, kind: Kind, source: Source) -> Field:
     return Field(find_column(given, source.names), kind)
 
 
-def _features(x: Any) -> Source:
+def open_features(x: Any) -> Source:
     if type(x) is not np.ndarray or x.dtype.names:
         if origin(x)[1] == "Series":
             name = x.name if x.name and isinstance(x.name, str) else "x"
@@ -235,15 +249,16 @@ def _of_formula(
     degree: int,
     intercept: bool,
     weights: str | None,
+    task: Task,
 ) -> Design:
     formula, (right, left) = _parse(text, columns, aside)
     formula = replace(formula, intercept=formula.intercept and intercept)
     named = dict(zip(right + left, kinds, strict=True))
-    return Design(raised(formula, named, degree), named, weights)
+    return Design(raised(formula, named, degree), named, weights, task=task)
 
 
 @lru_cache(typed=True)
-def _of_columns(
+def of_columns(
     names: tuple[str, ...],
     kinds: tuple[Kind, ...],
     target: tuple[str, Kind],
@@ -251,6 +266,7 @@ def _of_columns(
     degree: int,
     intercept: bool,
     weights: str | None,
+    task: Task,
 ) -> Design:
     label, taken = target[0], set(names)
     if len(taken) < len(names):
@@ -260,4 +276,4 @@ def _of_columns(
     formula = Formula(Name(label), tuple((factor_of(Name(name)),) for name in names), intercept)
     kind_by_name = dict(zip(names, kinds if named else kinds * len(names), strict=True))
     kind_by_name[label] = target[1]
-    return Design(raised(formula, kind_by_name, degree), kind_by_name, weights, named)
+    return Design(raised(formula, kind_by_name, degree), kind_by_name, weights, named, task)

@@ -66,13 +66,17 @@ class Reading(NamedTuple):
         else:
             predictors = [self._values(chunk, each) for each in design.predictors]
             labels = [self._labels(chunk, each) for each in design.categories]
-        target: Any = (
-            self._values(chunk, design.formula.target, self.target) if self.target else None
-        )
+        target = classes = None
+        if self.target and design.task == "classification":
+            classes = self._labels(chunk, design.formula.target, self.target)
+        elif self.target:
+            target = self._values(chunk, design.formula.target, self.target)
         weights: Any = self.weights and columns[self.weights]
         groups = combined([columns[field] for field in self.groups]) if self.groups else None
         places = range(chunk.start, chunk.start + chunk.rows)
-        batch = Batch(design, predictors, labels, target, weights, groups, places, chunk.locate)
+        batch = Batch(
+            design, predictors, labels, target, weights, groups, places, chunk.locate, classes
+        )
         return self.select(batch) if self.select else batch
 
     def _column(self, chunk: Chunk, field: Field) -> Any:
@@ -89,7 +93,9 @@ class Reading(NamedTuple):
         columns = {name: as_floats(read(name)) for name in names_in(expression)}
         return evaluate(expression, columns, chunk.locate)
 
-    def _labels(self, chunk: Chunk, expression: Expression) -> Any:
+    def _labels(self, chunk: Chunk, expression: Expression, loose: object = None) -> Any:
+        if isinstance(loose, Field):
+            return self._column(chunk, loose)
         if isinstance(expression, Name):
             return self._column(chunk, Field(expression.name, "label"))
         return array_column(self._values(chunk, expression), "label", str(expression), chunk.locate)
@@ -104,8 +110,8 @@ class Reading(NamedTuple):
         if isinstance(columns, MatrixColumns) and is_readable(columns.matrix):
             fields = [field for field in self[2:4] if isinstance(field, Field)]
         else:
-            fields = [field for field in self.fields if field.kind != "label"]
-        arrays: list[Any] = [columns[field] for field in fields]
+            fields = list(self.fields)
+        arrays: list[Any] = [columns[field] for field in fields if field.kind != "label"]
         return count + len(design.categories) + sum(not is_readable(array) for array in arrays)
 
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from squarely.errors import FormulaError
 from squarely.formula import Expression, Factor, Formula, Name, Term, names_in, with_degree
 from squarely.moments import Layout
 from squarely.moments.layout import Monomial, check_width
 from squarely.sources.base import Field, Kind, Level
+
+Task = Literal["regression", "classification", "unsupervised"]
 
 
 class Shape(NamedTuple):
@@ -25,6 +27,7 @@ class Design:
     `kinds` says what each column holds, except for those that appear only within `C()`. `weights`
     is the name of the column of weights, "" if they came as an array, and None if there are none.
     `named` is false for a bare array, whose columns have only the names that we gave them.
+    `task` says whether the target is read as numbers or as labels, or is only a stand-in.
     """
 
     def __init__(
@@ -33,11 +36,13 @@ class Design:
         kinds: Mapping[str, Kind],
         weights: str | None = None,
         named: bool = True,
+        task: Task = "regression",
     ) -> None:
         check_width(len(formula.terms) + formula.intercept)
         if not formula.terms and not formula.intercept:
             raise FormulaError("The model has no intercept and no terms. Give it one or the other.")
         self.formula, self.kinds, self.weights, self.named = formula, dict(kinds), weights, named
+        self.task = task
         variables: dict[Expression, int] = {}
         categories: dict[Expression, int] = {}
         self.baselines: dict[int, Level] = {}
@@ -64,13 +69,12 @@ class Design:
         self.layout = Layout(len(variables) + 1, len(categories), terms)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Design, (self.formula, self.kinds, self.weights, self.named)
+        return Design, (self.formula, self.kinds, self.weights, self.named, self.task)
 
     def with_degree(self, degree: int) -> "Design":
         """With all powers and products of the numeric main effects, up to this degree."""
-        return Design(
-            raised(self.formula, self.kinds, degree), self.kinds, self.weights, self.named
-        )
+        formula = raised(self.formula, self.kinds, degree)
+        return Design(formula, self.kinds, self.weights, self.named, self.task)
 
     @cached_property
     def features(self) -> tuple[str, ...]:
@@ -102,7 +106,10 @@ class Design:
 
     @cached_property
     def target_fields(self) -> tuple[Field, ...]:
-        return tuple(map(self.numeric, names_in(self.formula.target)))
+        target = self.formula.target
+        if self.task == "classification" and isinstance(target, Name):
+            return (Field(target.name, "label"),)
+        return () if self.task == "unsupervised" else tuple(map(self.numeric, names_in(target)))
 
     def numeric(self, name: str) -> Field:
         """How to read a column that is computed with. A Boolean is then 0 or 1."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,29 +21,44 @@ from squarely.scores import Misses, Scores
 from squarely.showing import Summarised
 from squarely.tables import Table
 
+S = TypeVar("S", bound=Summarised)
+
 LEAVE_ONE_OUT = "loo"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Validation(Summarised):
-    """Held-out scores, beside those on the training rows and those of guessing the training mean.
+class HeldOut(Summarised, Generic[S]):
+    """Held-out scores, beside those on the training rows and those of a guess made from them.
 
     With folds, every row is held out once, and the scores pool all the rows. `unseen` rows are left
     out, since nothing in their training rows could predict them, such as for a level of their own.
     """
 
     method: str  # "test", "folds" or "loo"
-    held_out: Scores
-    training: Scores
-    baseline: Scores
+    held_out: S
+    training: S
+    baseline: S
     unseen: int
     split: Split
     folds: Table | None = None  # each fold's own scores
-    within: "Validation | None" = None  # beside a test set: cross-validation of the training rows
+    within: "HeldOut[S] | None" = None  # beside a test set: cross-validation of the training rows
 
     @property
     def seed(self) -> int:
         return self.split.seed
+
+    def to_dict(self) -> dict[str, Any]:
+        scores = {name: vars(getattr(self, name)) for name in ("held_out", "training", "baseline")}
+        parts = {"folds": self.folds, "within": self.within}
+        tables = {name: part and part.to_dict() for name, part in parts.items()}
+        return {"method": self.method, "seed": self.seed, **scores, "unseen": self.unseen, **tables}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Validation(HeldOut[Scores]):
+    """Of a regression. The baseline guesses the training rows' mean."""
+
+    within: "Validation | None" = None
 
     @property
     def mse(self) -> float:
@@ -64,12 +79,6 @@ class Validation(Summarised):
     @property
     def n(self) -> int:
         return self.held_out.n
-
-    def to_dict(self) -> dict[str, Any]:
-        scores = {name: vars(getattr(self, name)) for name in ("held_out", "training", "baseline")}
-        parts = {"folds": self.folds, "within": self.within}
-        tables = {name: part and part.to_dict() for name, part in parts.items()}
-        return {"method": self.method, "seed": self.seed, **scores, "unseen": self.unseen, **tables}
 
 
 class _Trial(NamedTuple):
@@ -137,16 +146,20 @@ def leaving_one_out(fit: Estimate, data: Dataset) -> Validation:
     return _validation(LEAVE_ONE_OUT, data, Split(), data.scan(job, _merge_each, placed=False))
 
 
+def nothing_held_out() -> DataError:
+    return DataError(
+        "None of the held-out rows can be scored: there are too few rows, or each has a level "
+        "that the training rows lack. Hold out more, or leave out that category."
+    )
+
+
 def _validation(
     method: str, data: Dataset, split: Split, trials: list[_Trial], folds: Table | None = None
 ) -> Validation:
     """`trials` are that of the training rows, and then those of held-out ones."""
     training, held = trials[0], reduce(_Trial.merge, trials[1:])
     if not held.model.n:
-        raise DataError(
-            "None of the held-out rows can be scored: there are too few rows, or each has a level "
-            "that the training rows lack. Hold out more, or leave out that category."
-        )
+        raise nothing_held_out()
     about = str(data.design.formula.target), bool(data.reading.weights)
     scores = (held.model, held.rows), (training.model, training.rows), (held.baseline, held.rows)
     held_out, seen, baseline = (misses.scores(rows, *about) for misses, rows in scores)

@@ -1,0 +1,147 @@
+"""A batch's design as a dense matrix in the user's units, for models that need the rows."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import product
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squarely.design.batch import Batch, as_floats
+from squarely.design.coding import UNSEEN, Coding, Levels, _spelling
+from squarely.design.design import Design, Shape
+from squarely.errors import DataError, FormulaError
+from squarely.formula import term_label
+from squarely.kernels.lanes import Floats
+from squarely.kernels.tiles import Codes
+from squarely.moments.basis import ONES, Column
+from squarely.moments.layout import check_width
+from squarely.sources.base import Labels, Level
+
+# A category becomes a column for each level, one column of the levels' places, or R's contrasts.
+Style = Literal["indicators", "codes", "contrasts"]
+Mask = NDArray[np.bool_]
+
+_CELLS = 1 << 22  # of the matrix of one slice
+
+
+class Features:
+    """The columns of a design for these levels, without the intercept."""
+
+    def __init__(self, design: Design, levels: Levels, style: Style = "indicators") -> None:
+        self.design, self.levels, self.style = design, levels, style
+        if style == "contrasts":
+            coding = Coding(design, levels) if levels else _coding(design)
+            pairs = zip(coding.basis.columns, coding.terms, strict=True)
+            found = [pair for pair in pairs if pair[0] != ONES]
+        else:
+            found = [pair for shape in design.shapes for pair in self._columns(shape)]
+            if not found:
+                raise FormulaError("The model has no features. Give it at least one.")
+        self.columns = tuple(column for column, _ in found)
+        self.names = tuple(name for _, name in found)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Features, (self.design, self.levels, self.style)
+
+    @cached_property
+    def categories(self) -> dict[int, tuple[Level, ...]]:
+        """With the style "codes": the levels of each column that holds a category."""
+        each = enumerate(self.columns)
+        return {at: self.levels[c.categories[0]] for at, c in each if c.categories and not c.cell}
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether the columns are just the design's predictors, in order."""
+        count = len(self.design.predictors)
+        return self.columns == tuple(Column((), (), (v + 1,)) for v in range(count))
+
+    def slices(self, batch: Batch) -> Iterator[Batch]:
+        """The batch in parts whose matrices are of a bounded size."""
+        step = max(256, _CELLS // (len(self.columns) + 1))
+        if batch.rows <= step:
+            return iter((batch,))
+        return (batch.take(slice(at, at + step)) for at in range(0, batch.rows, step))
+
+    def matrix(self, batch: Batch, shift: Floats | None = None) -> Floats:
+        """(rows, columns) in C order, with NaN for a gap or a level that is not ours.
+
+        It may be the user's own array, so never write to it. `shift` is taken from the predictors
+        before they are multiplied.
+        """
+        if self.is_plain and len(batch.predictors) == 1 and batch.predictors[0].ndim == 2:
+            whole = as_floats(batch.predictors[0])
+            return np.ascontiguousarray(whole if shift is None else whole - shift)
+        values = [as_floats(column) for column in batch.columns()]
+        if shift is not None:
+            values = [each - by for each, by in zip(values, shift, strict=True)]
+        codes = [recode(*pair) for pair in zip(self.levels, batch.labels, strict=True)]
+        ones = [np.where(each < 0, np.nan, 1.0) for each in codes]
+        out = np.empty((len(self.columns), batch.rows))
+        with np.errstate(over="ignore", invalid="ignore"):
+            for row, (among, cell, monomial) in zip(out, self.columns, strict=True):
+                row[:] = values[monomial[0] - 1] if monomial else 1.0
+                for variable in monomial[1:]:
+                    row *= values[variable - 1]
+                for at, category in enumerate(among):
+                    row *= ones[category]
+                    row *= codes[category] == cell[at] if cell else codes[category]
+        return np.ascontiguousarray(out.T)
+
+    def unseen(self, batch: Batch, refuse: bool = True) -> Mask | None:
+        """Which rows have a level that is not ours, if any do. It is an error if `refuse`."""
+        found = None
+        for name, levels, labels in zip(
+            self.design.categories, self.levels, batch.labels, strict=True
+        ):
+            if (new := recode(levels, labels) == UNSEEN).any():
+                if refuse:
+                    row = int(new.argmax())
+                    level = labels.levels[labels.codes[row]]
+                    raise unseen_level(name, level, batch.locate(row), levels)
+                found = new if found is None else found | new
+        return found
+
+    def _columns(self, shape: Shape) -> Iterator[tuple[Column, str]]:
+        among = tuple(shape.categories.values())
+        if self.style == "codes" or not among:
+            if among and len(shape.term) > 1:
+                raise FormulaError(
+                    f"This model finds interactions by itself, and takes none of a category such "
+                    f"as {term_label(shape.term)}. Join the columns with +."
+                )
+            yield Column(among, (), shape.monomial), term_label(shape.term)
+            return
+        check_width(int(np.prod([len(self.levels[c]) for c in among], dtype=float)), _RARE)
+        for cell in product(*(range(len(self.levels[c])) for c in among)):
+            level = {f: self.levels[c][at] for f, c, at in zip(shape.categories, among, cell)}  # noqa: B905
+            labels = (f"{f.label}[{level[f]}]" if f in level else f.label for f in shape.term)
+            yield Column(among, cell, shape.monomial), ":".join(labels)
+
+
+_RARE = "Merge rare levels, or leave out a category."
+
+
+def _coding(design: Design) -> Coding:
+    return Coding.of(design, None)  # type: ignore[arg-type]
+
+
+def recode(levels: Sequence[Level], labels: Labels) -> Codes:
+    """Each row's place among `levels`: -1 for a gap, or UNSEEN."""
+    if labels.levels == levels:
+        return labels.codes
+    # A file of new rows may have only "1" and "2" of the levels "1", "2" and "3a".
+    places: dict[Level, int] = {level: at for at, level in enumerate(levels)}
+    if not all(level in places for level in labels.levels):
+        places = {_spelling(level): at for at, level in enumerate(levels)} | places
+    moves = [places.get(level, places.get(_spelling(level), UNSEEN)) for level in labels.levels]
+    return np.array([*moves, -1], np.int32).take(labels.codes)
+
+
+def unseen_level(name: object, level: Level, where: str, known: Sequence[Level]) -> DataError:
+    listed = ", ".join(f"{each!r:.40}" for each in known[:8]) + ", …" * (len(known) > 8)
+    return DataError(
+        f"{name} is {level!r:.80} at {where}, a level that the model has not seen. Use one of "
+        f"{listed}; or fit again with rows of that level."
+    )

@@ -1,0 +1,257 @@
+"""What every classic model can do. A subclass adds its mathematics, and what to save of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squarely import modelfile
+from squarely.design import Batch, Dataset, Design, bind_new
+from squarely.design.dataset import Reading
+from squarely.design.features import Style
+from squarely.errors import DataError, OptionError
+from squarely.kernels.lanes import Floats
+from squarely.modelfile import Json, PathName
+from squarely.models.schema import Rows, Schema
+from squarely.showing import Shown
+from squarely.sources.base import Level, Source
+
+if TYPE_CHECKING:
+    from squarely.linear.validation import HeldOut
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(Shown, ABC):
+    """It never changes."""
+
+    kind: ClassVar[str]  # as its model file, its function and its command are named
+    style: ClassVar[Style] = "indicators"
+    gaps: ClassVar[bool] = False  # whether it can use a row that lacks a feature
+
+    schema: Schema
+
+    @abstractmethod
+    def outputs(self, x: Floats) -> NDArray[Any]:
+        """What the model says of each row of a matrix of its features, which has at least one."""
+
+    @abstractmethod
+    def columns(self, batch: Batch) -> dict[str, NDArray[Any]]:
+        """What `squarely predict` writes beside these rows."""
+
+    @abstractmethod
+    def encode(self) -> Json:
+        """The model's own part of its file."""
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, schema: Schema, saved: Json) -> Self:
+        """The model again from `encode`'s values. Damage is a ValueError."""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The arguments, other than the data and defaults, that would fit this model again."""
+        return {}
+
+    @property
+    def design(self) -> Design:
+        return self.schema.design
+
+    @property
+    def features(self) -> list[str]:
+        """The name of each column that the model computes with."""
+        return list(self.schema.features.names)
+
+    @property
+    def n(self) -> int:
+        """The number of rows used."""
+        return self.schema.n
+
+    @property
+    def dropped(self) -> int:
+        """The number of rows left out, for a missing value or a weight of 0."""
+        return self.schema.rows - self.schema.n
+
+    @property
+    def missing(self) -> Mapping[str, int]:
+        """How many rows lacked a value, by column."""
+        return MappingProxyType(self.schema.missing)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was assumed in reading the data."""
+        return self.schema.notes
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints. A subclass adds its own figures."""
+        names = ("features", "n", "dropped", "notes")
+        own = {name: getattr(self, name) for name in names}
+        return {"model": self.kind, **own, "missing": dict(self.missing)}
+
+    def save(self, path: PathName) -> None:
+        """Write the model as JSON, for `squarely.load`."""
+        modelfile.write(path, self.kind, self.schema.encode() | self.encode())
+
+    @classmethod
+    def decode(cls, saved: Json) -> Self:
+        return cls.restore(Schema.decode(saved, cls.style, cls.gaps), saved)
+
+    def read(self, batch: Batch, skip_unseen: bool = False) -> Rows:
+        """The rows as `outputs` takes them."""
+        return self.schema.read(batch, skip_unseen)
+
+    def evaluate(self, batch: Batch, function: Callable[[Floats], Any] | None = None) -> Any:
+        """`outputs`, or another function of the matrix, with NaN for each row that has a gap."""
+        parts = []
+        for part in self.schema.features.slices(batch):
+            x, _, _, kept, _ = self.read(part)
+            values = (function or self.outputs)(x if len(x) else np.zeros((1, x.shape[1])))[
+                : len(x)
+            ]
+            if kept is not None:
+                values, found = np.full((part.rows, *values.shape[1:]), np.nan), values
+                values[kept] = found
+            parts.append(values)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def apply(self, new: Any, function: Callable[[Batch], NDArray[Any]], flat: bool = True) -> Any:
+        """A picklable function's values for new data. If they are `flat`, Dask's are lazy."""
+        reading, source = bind_new(self.design, new)
+        job = partial(_each_batch, function, reading)
+        return source.apply(reading.fields, job) if flat else job(source)
+
+    def fitted_rows(self, x: Any, y: Any = None) -> Dataset | None:
+        """The data that a plot or a report was given, if any."""
+        return x if x is None or isinstance(x, Dataset) else bind_new(self.design, x)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Supervised(Model):
+    """`outputs` are predicted numbers, or else a row of each class's probability."""
+
+    validation: "HeldOut[Any] | None" = field(default=None, kw_only=True)
+
+    @property
+    def formula(self) -> str:
+        return str(self.design.formula)
+
+    @property
+    def task(self) -> str:
+        """Either "classification" or "regression"."""
+        return self.design.task
+
+    @cached_property
+    def classes(self) -> NDArray[Any]:
+        """The labels, sorted, as the columns of `predict_proba` have them."""
+        levels = self.schema.classes
+        alike = len({type(level) for level in levels}) == 1 and not isinstance(levels[0], str)
+        classes = np.array(levels, None if alike else object)
+        classes.flags.writeable = False
+        return classes
+
+    @property
+    def positive(self) -> Level | None:
+        """Of two classes, the last: the one that probabilities and scores are about."""
+        return self.schema.classes[1] if len(self.schema.classes) == 2 else None
+
+    def predict(self, new: Any) -> Any:
+        """A number or the likeliest label for each row, and NaN for a row that lacks a value.
+
+        `new` is a table, matched by column name, or bare values in the order of the features.
+        """
+        return self.apply(new, self._predict)
+
+    def predict_proba(self, new: Any) -> Floats:
+        """A row for each row of `new`, with the probability of each of the `classes`."""
+        if not self.schema.classes:
+            raise OptionError(
+                "This model predicts numbers, so it has no probabilities. Use predict, or fit "
+                'with task="classification".'
+            )
+        return self.apply(new, self.evaluate, flat=False)  # type: ignore[no-any-return]
+
+    def score(self, x: Any, y: Any = None, *, weights: Any = True) -> Any:
+        """`ClassScores`, or for a regression `Scores`: `score(x, y)`, or `score(table)`."""
+        return self.score_on(bind_new(self.design, x, y, target=True, weights=weights))
+
+    def score_on(self, data: Dataset) -> Any:
+        from squarely.models.trials import scores, trial_on
+
+        trial = trial_on(self, data)
+        if not trial.model.n:
+            raise DataError("There are no rows to score: none has every value that the model uses.")
+        return scores(self, data, trial.model, trial.rows)
+
+    def choose(self, x: Floats, probabilities: Floats) -> NDArray[Any]:
+        """The place of each row's predicted class. Of equally likely ones, the first."""
+        return probabilities.argmax(1)  # type: ignore[no-any-return]
+
+    def columns(self, batch: Batch) -> dict[str, NDArray[Any]]:
+        if not self.schema.classes:
+            return {"prediction": self.evaluate(batch)}
+        found = self.evaluate(batch, self._with_choice)
+        chances = {f"p({c})": p for c, p in zip(self.schema.classes, found.T[1:], strict=True)}
+        return {"prediction": self._labels(found[:, 0], object), **chances}
+
+    def to_dict(self) -> dict[str, Any]:
+        about = {"formula": self.formula, "task": self.task}
+        if self.schema.classes:
+            about |= {"classes": self.schema.classes, "positive": self.positive}  # type: ignore[dict-item]
+        return (
+            super().to_dict()
+            | about
+            | {"validation": self.validation and self.validation.to_dict()}
+        )
+
+    def fitted_rows(self, x: Any, y: Any = None) -> Dataset | None:
+        """After `test_size`, only the training rows."""
+        if x is None or isinstance(x, Dataset):
+            return x
+        data = bind_new(self.design, x, y, target=True, weights=True)
+        return self.validation.split.training(data) if self.validation else data
+
+    def _predict(self, batch: Batch) -> Any:
+        if not self.schema.classes:
+            return self.evaluate(batch)
+        places = self.evaluate(batch, lambda x: self.choose(x, self.outputs(x)))
+        return self._labels(places, float if self.classes.dtype.kind in "if" else object)
+
+    def _with_choice(self, x: Floats) -> Floats:
+        probabilities = self.outputs(x)
+        return np.column_stack([self.choose(x, probabilities), probabilities])
+
+    def _labels(self, places: NDArray[Any], dtype: type) -> NDArray[Any]:
+        """`dtype` is that of the labels if there is NaN among them."""
+        if places.dtype.kind != "f" or not (gaps := np.isnan(places)).any():
+            return self.classes.take(places.astype(np.intp, copy=False))
+        labels = np.append(self.classes.astype(dtype), np.nan)
+        return labels.take(np.where(gaps, -1, places).astype(np.intp))
+
+
+M = TypeVar("M", bound=Supervised)
+
+
+def validated(
+    fit: Callable[[Dataset], M],
+    data: Dataset,
+    cv: int | None = None,
+    test_size: float | None = None,
+    seed: int = 0,
+) -> M:
+    """`fit(data)`; or of its training rows, with the `validation` that was asked for."""
+    if cv is None and test_size is None:
+        return fit(data)
+    from squarely.models.validation import hold_out
+
+    return hold_out(fit, data, cv, test_size, seed)
+
+
+def _each_batch(function: Callable[[Batch], Any], reading: Reading, source: Source) -> Any:
+    parts = [function(batch) for batch in Dataset(reading, source).batches()]
+    if len(parts) == 1:
+        return parts[0]
+    return np.concatenate(parts, dtype=object if any(p.dtype == object for p in parts) else None)
