@@ -58,3 +58,31 @@ def main():
         harness.row(label, *times, peer / mine, 10)
     small, large = extra_megabytes(1_000_000), extra_megabytes(4_000_000)
     harness.limit(f"memory at 4M rows over that at 1M ({small:.0f} MB)", large / small, 1.3, "×")
+    verdicts()
+
+
+def verdicts(seeds=500):
+    """How often a check warns, on healthy rows and on rows with one fault."""
+    faults = {
+        "healthy: any warning": (None, lambda x, e: e),
+        "a bend of 0.1·(x − 5.5)², for x from 1 to 10": (
+            "curvature",
+            lambda x, e: e + 0.1 * (x - 5.5) ** 2,
+        ),
+        "a spread in proportion to x": ("spread", lambda x, e: e * x),
+        "log-normal errors": ("normality", lambda x, e: np.exp(e)),
+        "neighbours correlated 0.5": ("independence", lambda x, e: e + np.roll(e, 1)),
+        "one row off by 6 sigma": ("outliers", lambda x, e: e + 6 * (np.arange(len(e)) == 0)),
+    }
+    sizes = (15, 30, 100, 1000)
+    print(f"\n| data | {' | '.join(f'{n:,} rows' for n in sizes)} |\n|---|{'--:|' * len(sizes)}")
+    for label, (name, fault) in faults.items():
+        counts = [sum(warns(n, seed, name, fault) for seed in range(seeds)) for n in sizes]
+        print(f"| {label} | {' | '.join(f'{count / seeds:.1%}' for count in counts)} |")
+
+
+def warns(count, seed, name, fault):
+    rng = np.random.default_rng(seed)
+    x = np.column_stack([rng.uniform(1, 10, count), rng.normal(size=count)])
+    y = x @ [3, 1] + fault(x[:, 0], rng.normal(size=count))
+    return any(name in (None, each.name) for each in sq.fit(x, y).check(x, y).warnings)

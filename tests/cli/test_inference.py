@@ -51,6 +51,12 @@ def test_invert_of_a_weighted_fit(saved):
     assert found["upper"] == [sq.load(model).invert(40, weights=15).upper]
 
 
+def test_other_kinds_of_model_are_refused(tmp_path):
+    sq.ridge("dist ~ speed", DATA / "r" / "cars.csv", alpha=1).save(model := tmp_path / "m.json")
+    for run in (squarely("invert", model, 40), squarely("compare", model, model)):
+        assert run.code == 1 and "not a least-squares fit" in run.err
+
+
 def test_compare(saved):
     models = saved("dist ~ 1"), saved("dist ~ speed")
     found = json.loads(squarely("compare", *models, "--json").out)

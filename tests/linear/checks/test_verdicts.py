@@ -63,6 +63,14 @@ def test_a_far_row_that_sways_thirty_is_named():
         assert check.influential["where"][0] == "row 7"
 
 
+def test_a_gross_typo_sways_the_fit_though_it_hides_its_own_cooks_distance():
+    data = healthy(60, 0)
+    data["area"][7], data["age"][7] = 5.5, 0  # in the middle, where leverage is least
+    check = checked(data, planted(data, 1e4))
+    assert check.cooks[7] < 0.7
+    assert "swayed by row 7 " in check["influence"].verdict
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_million_healthy_rows_raise_no_alarm(seed):
     check = checked(data := healthy(MILLION, seed), data["e"])

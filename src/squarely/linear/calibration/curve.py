@@ -92,7 +92,8 @@ class Curve:
 
         def excess(at: Floats, rows: Indices) -> Floats:
             variances = self.bands.variances(self._batch(at))[1] + spread[rows]
-            return np.subtract(abs(self._residuals(at, y[rows])), reach * np.sqrt(variances))
+            half: Floats = reach * np.sqrt(variances)
+            return abs(self._residuals(at, y[rows])) - half
 
         if not reach:
             return ends

@@ -31,13 +31,22 @@ _NAMED = 3  # rows, in a verdict
 
 class Influence:
     def __init__(self, fit: Estimate, data: Dataset, survey: Survey, limits: RowLimits) -> None:
-        self._fit, self._survey, self._limits = fit, survey, limits
+        self._fit, self._survey = fit, survey
         self._values, self._where = survey.extremes
         # When one row holds nearly all of the loss, subtracting it leaves no digits: refit instead.
         gross = self._values[SIZE] ** 2 > (1 - 1e-4) * fit.df_resid
         places = self._values[PLACE, gross & (fit.df_resid > 1)].astype(int).tolist()
         self._refitted = _sigmas_without(fit, data, places) if places else {}
         self._extremes = PerRow(*self._columns(self._values))
+        # For each way of being extreme: which of these rows are past its limit, and how many are.
+        self._flagged = self._values[SIZE:] >= np.array(limits)[:, None]
+        self._counts = survey.flagged.copy()
+        # An outlier inflates sigma, which hides its own Cook's distance. Sigma without it does not.
+        with np.errstate(all="ignore"):
+            bare = self._values[COOKS] * (self._extremes.studentized / self._values[SIZE]) ** 2
+        masked = self._flagged[0] & (bare >= limits.cooks) & ~self._flagged[COOKS - SIZE]
+        self._flagged[COOKS - SIZE] |= masked
+        self._counts[COOKS - SIZE] += masked.sum()
 
     def per_row(self) -> PerRow | None:
         kept = self._survey.kept
@@ -53,9 +62,8 @@ class Influence:
         return self._table(self._ranked(COOKS)[:EXTREME_ROWS])
 
     def influential(self) -> Table:
-        flagged = np.count_nonzero(np.greater_equal(self._values[SIZE:].T, self._limits), 1)
         ranked = np.argsort(-np.nan_to_num(self._values[COOKS], nan=np.inf), kind="stable")
-        return self._table(ranked[flagged[ranked] > 0])
+        return self._table(ranked[self._flagged[:, ranked].any(0)])
 
     def outliers(self) -> Finding:
         """The greatest studentised residual, with Bonferroni's p."""
@@ -74,8 +82,8 @@ class Influence:
     def _finding(
         self, name: str, measure: int, test: str, value: float, p: float = math.nan
     ) -> Finding:
-        count = int(self._survey.flagged[measure - SIZE])
-        where = tuple(self._where[at] for at in self._ranked(measure)[: min(count, _NAMED)])
+        count, flagged = int(self._counts[measure - SIZE]), self._flagged[measure - SIZE]
+        where = tuple(self._where[at] for at in self._ranked(measure) if flagged[at])[:_NAMED]
         case = "passes through" if measure == LEVERAGE and value == 1 else name
         facts = {"where": where, "count": count, "effect": abs(value)}
         if not count:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from squarely.errors import OptionError
 from squarely.kernels.lanes import Floats, Indices
 from squarely.linear.checks import wording
-from squarely.showing import Summarised
+from squarely.showing import Summarised, view
 from squarely.tables import Table
 
 Status = Literal["ok", "note", "warning", "skipped"]
@@ -146,6 +146,10 @@ class Check(Summarised):
         """The findings' figures: `name`, `status`, `test`, `statistic`, `p` and `effect`."""
         names = ("name", "status", "test", "statistic", "p", "effect")
         return Table({name: [getattr(each, name) for each in self.findings] for name in names})
+
+    def plot(self, *, lang: str = "en", **options: Any) -> Any:
+        """A Matplotlib figure: residuals against fitted, Q-Q, scale-location and leverage."""
+        return view("dispatch").show("plot", self, lang=lang, **options)
 
     def to_dict(self, per_row: bool = False) -> dict[str, Any]:
         """As plain values. Those of every row are left out unless asked for."""
