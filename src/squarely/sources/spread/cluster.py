@@ -5,14 +5,10 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from squarely.errors import MissingExtraError, OptionError, SquarelyError
+from squarely.errors import ClusterError, MissingExtraError, OptionError, SquarelyError
 
 CONNECT_SECONDS = 3
 WORKER_SECONDS = 10  # that a cluster with no workers has to get one
-
-
-class ClusterError(SquarelyError, ConnectionError):
-    """A scheduler cannot be reached, or its workers cannot do the work."""
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from squarely.errors import MissingFileError, OptionError
+from squarely.errors import OptionError
 from squarely.sources.base import Chunk, Field, Source
 from squarely.sources.files.inputs import Input
 from squarely.sources.files.notes import Notes
@@ -47,12 +47,7 @@ class SpreadFiles(Spread, FileSource):
 
     def _compute(self, task: Any, plan: Plan) -> Any:
         with connected(self._scheduler) as client:
-            try:
-                return client.compute(task, optimize_graph=False).result()
-            except MissingFileError as error:
-                raise MissingFileError(
-                    f"On a worker: {error} Every worker must see each file at the same path."
-                ) from None
+            return client.compute(task, optimize_graph=False).result()
 
     def _review(self, receipts: list[Receipt], plan: Plan) -> None:
         for index, receipt in enumerate(receipts):

@@ -18,7 +18,7 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, Task, TaskRef
 
 from squarely import __version__
-from squarely.errors import OptionError, SquarelyError
+from squarely.errors import DataError, MissingFileError, OptionError, SquarelyError
 from squarely.sources.base import Chunk, Field, Labels, Source
 
 FAN = 16  # answers that one task merges
@@ -92,6 +92,10 @@ def blaming(index: int) -> Iterator[None]:
     """Mark our errors with their partition, so that the client can name its files."""
     try:
         yield
+    except MissingFileError as error:
+        raise DataError(
+            f"On a worker: {error} Every worker must see each file at the same path."
+        ) from None
     except SquarelyError as error:
         error.partition = index  # type: ignore[attr-defined]
         raise
