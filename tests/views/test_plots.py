@@ -238,3 +238,19 @@ def test_the_lasso_shows_its_path_and_its_cross_validation():
     alphas, mse = validation.lines[0].get_data()
     assert alphas[mse.argmin()] == found.alpha == validation.lines[-1].get_xdata()[0]
     assert len(sq.ridge(features, MTCARS.mpg, alpha=1).plot().axes) == 1
+
+
+def test_the_checks_have_their_four_plots():
+    from scipy.stats import norm
+
+    axes = sq.fit("dist ~ speed", CARS).check(CARS).plot().axes
+    peer = smf.ols("dist ~ speed", CARS).fit()
+    sizes, hat = (
+        peer.get_influence().resid_studentized_internal,
+        peer.get_influence().hat_matrix_diag,
+    )
+    np.testing.assert_allclose(points(axes[0]), np.c_[peer.fittedvalues, peer.resid])
+    quantiles = np.c_[norm.ppf((np.arange(50) + 0.5) / 50), np.sort(sizes)]
+    np.testing.assert_allclose(np.sort(points(axes[1]), 0), quantiles)
+    np.testing.assert_allclose(points(axes[2])[:, 1], np.sqrt(abs(sizes)))
+    np.testing.assert_allclose(points(axes[3]), np.c_[hat, sizes])
