@@ -1,5 +1,6 @@
 """Least squares, for scikit-learn."""
 
+from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
@@ -108,6 +109,10 @@ class PolynomialRegression(_LeastSquares):
     def terms_(self) -> list[str]:
         model: LinearModel = self._models()[0]
         return model.terms[model.design.formula.intercept :]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # joblib may map arrays read-only, and a kernel would be compiled anew for those.
+        super().__setstate__(deepcopy(state))
 
     def predict(self, X: Any) -> Floats:
         X = self._new(X)

@@ -36,8 +36,14 @@ def _copy_row(a: Floats, i: int, factor: float, b: Floats, j: int) -> None:
 def _extend(factor: Floats, k: int, gram: Floats, j: int, l2: float) -> None:
     """Make row k of the factor, for column j."""
     _copy_row(factor, k, 1.0, gram, j)
-    for i in range(k):
+    for i in range(k % 4):
         _add_row(factor, k, -factor[i, j], factor, i)
+    for i in range(k % 4, k, 4):  # four rows to a pass, since memory sets the pace
+        a, b, c, d = factor[i, j], factor[i + 1, j], factor[i + 2, j], factor[i + 3, j]
+        for at in range(0, factor.shape[1], WIDTH):
+            upper = load(factor, i, at) * a + load(factor, i + 1, at) * b
+            lower = load(factor, i + 2, at) * c + load(factor, i + 3, at) * d
+            store(factor, k, at, load(factor, k, at) - (upper + lower))
     factor[k, j] = max(factor[k, j] + l2, _LEAST_PIVOT)
     _copy_row(factor, k, 1.0 / math.sqrt(factor[k, j]), factor, k)
 

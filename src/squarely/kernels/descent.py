@@ -26,7 +26,7 @@ class Rule(NamedTuple):
     rate: float
     momentum: float
     ahead: bool  # Nesterov's rule, which takes the gradient where momentum is about to lead
-    decay: float  # step t has the rate over sqrt(1 + decay·t); unless 0, points are averaged
+    decay: float  # step t has the rate over sqrt(1 + decay·t)
 
 
 class Walk(NamedTuple):
@@ -47,10 +47,10 @@ def _aim(state: Floats, rule: Rule, step: int) -> None:
 
 
 @helper
-def _move(walk: Walk, rule: Rule) -> None:
+def _move(walk: Walk, averaged: bool) -> None:
     state, clock = walk.state, walk.clock
     clock[STEP] += 1
-    kept = 1.0 - _RECENCY / (clock[STEP] + _RECENCY - 1.0) if rule.decay else 0.0
+    kept = 1.0 - _RECENCY / (clock[STEP] + _RECENCY - 1.0) if averaged else 0.0
     marked = clock[STEP] == walk.marks[clock[MARK]]
     for at in range(0, state.shape[1], WIDTH):
         point = load(state, POINT, at) + load(state, VELOCITY, at)
@@ -88,7 +88,7 @@ def batch_steps(walk: Walk, rule: Rule, curvature: Floats, flat: float, last: in
             for at in range(0, width, WIDTH):
                 store(state, VELOCITY, at, spread(0.0))
                 store(state, BEND, at, spread(0.0))
-        _move(walk, rule)
+        _move(walk, False)
         for at in range(0, width, WIDTH):
             store(state, GRADIENT, at, load(state, GRADIENT, at) + load(state, BEND, at))
 
@@ -97,7 +97,10 @@ def batch_steps(walk: Walk, rule: Rule, curvature: Floats, flat: float, last: in
 def row_steps(
     walk: Walk, rule: Rule, rows: Floats, targets: Floats, order: Indices, size: int, last: int
 ) -> None:
-    """Take the rows in this order, and a step after each `size` of them, until step `last`."""
+    """Take the rows in this order, and a step after each `size` of them, until step `last`.
+
+    Under a rate that decays, the answer is an average, in which the rows' noise cancels.
+    """
     state, clock, width = walk.state, walk.clock, walk.state.shape[1]
     for row in order:
         if clock[STEP] >= last:
@@ -113,4 +116,4 @@ def row_steps(
         if clock[FILLED] == size:
             clock[FILLED] = 0
             _aim(state, rule, clock[STEP])
-            _move(walk, rule)
+            _move(walk, rule.decay > 0.0)

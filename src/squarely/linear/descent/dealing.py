@@ -13,16 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from squarely.design import Batch, Dataset
-from squarely.design.batch import as_floats
 from squarely.errors import DataError
 from squarely.kernels import threads
 from squarely.kernels.across import padded
+from squarely.kernels.inputs import read, readable
 from squarely.kernels.lanes import Floats, Indices
-from squarely.kernels.tiles import SCALE, SHIFT
+from squarely.kernels.tiles import LONG, SCALE, SHIFT
 from squarely.linear.descent.scaling import Scaling
 
 _HAND = 1 << 18  # cells of standardised rows that are made at a time, to stay in the cache
-_HELD = 1 << 21  # cells of a stream that are shuffled in memory
+_HELD = 1 << 21  # cells that may be held, and shuffled, in memory
 
 
 class Hand(NamedTuple):
@@ -35,13 +35,14 @@ class Hand(NamedTuple):
 Hands = Generator[Hand, None, None]
 
 
-def hands(data: Dataset, scaling: Scaling, rows: int, seed: int) -> Hands:
-    """Every one of the data's `rows` in each epoch, for ever."""
+def hands(data: Dataset, scaling: Scaling, seed: int) -> Hands:
+    """Every row that counts in each epoch, for ever."""
     random = np.random.default_rng(seed)
-    size = max(64, _HAND // padded(len(scaling.surface.basis.order)))
+    width = padded(len(scaling.surface.basis.order))
+    size = max(64, _HAND // width)
     batches = data.batches()
     head = list(islice(batches, 2))
-    if rows <= size:
+    if scaling.surface.n * width <= _HELD:
         cards = np.concatenate([_cards(scaling, batch) for batch in chain(head, batches)], 1)
         return _repeated(_hand(scaling, cards), size, random)
     if len(head) == 1:
@@ -55,7 +56,7 @@ def _repeated(hand: Hand, size: int, random: np.random.Generator) -> Hands:
     while True:
         order = random.permuted(np.tile(hand.order, (int(epochs), 1)), axis=1)
         yield hand._replace(order=order.ravel())
-        epochs = min(1.3 * epochs, 8 * size / len(hand.order))
+        epochs = min(1.3 * epochs, 1 + 8 * size / len(hand.order))
 
 
 def _from_memory(scaling: Scaling, batch: Batch, size: int, random: np.random.Generator) -> Hands:
@@ -116,14 +117,15 @@ def _cards(scaling: Scaling, batch: Batch) -> Floats:
     """A column for each row that counts: its weight, its shifted variables, its levels."""
     surface = scaling.surface
     form, variables = surface.form, surface.form.shape[1]
-    cards = np.empty((variables + len(batch.labels), batch.rows))
-    cards[0], at = 1.0, int(batch.weights is None)
-    for array in batch.arrays:
-        values = np.atleast_2d(as_floats(array).T)
-        cards[at : (at := at + len(values))] = values
+    halves = np.zeros((2, variables + len(batch.labels), batch.rows))
+    cards: Floats = halves[0]
+    cards[0] = 1.0
+    read(list(map(readable, batch.arrays)), 0, 1, batch.rows, halves, int(batch.weights is None))
     if (form[SCALE] != 1.0).any():
-        cards[:variables] *= form[SCALE, :, None]
+        halves[:, :variables] *= form[SCALE, :, None]
     cards[:variables] -= (form[SHIFT] * form[SCALE])[:, None]
+    long = np.flatnonzero(form[LONG])
+    cards[long] += halves[1, long]
     for category, labels in enumerate(batch.labels):
         cards[variables + category] = surface.coding.codes(category, labels)
     if surface.complete:
@@ -135,20 +137,19 @@ def _cards(scaling: Scaling, batch: Batch) -> Floats:
 def _hand(scaling: Scaling, cards: Floats) -> Hand:
     surface, count = scaling.surface, cards.shape[1]
     basis, variables = surface.basis, surface.form.shape[1]
-    tile = [np.ones(count), *cards[1:variables]]
-    for left, right in basis.layout.products:
-        tile.append(tile[left] * tile[right])
-    # Baselines and aliased columns go to a spare row.
+    tile = np.empty((len(basis.layout.monomials), count))
+    tile[0], tile[1:variables] = 1.0, cards[1:variables]
+    for at, (left, right) in enumerate(basis.layout.products, variables):
+        tile[at] = tile[left] * tile[right]
     size, entries = len(scaling.kept), basis.entries
-    places = np.full(len(basis.order), size)
+    places = np.full(len(basis.order), size)  # baselines and aliased columns go to a spare row
     places[scaling.kept] = np.arange(size)
     places, codes = places[entries.columns], cards[variables:].astype(np.int64)
+    fixed, varying = np.split(entries.sources, [entries.fixed])
     columns = np.zeros((size + 1, count))
-    for source, start, *strides in entries.sources.tolist():
-        if any(strides):
-            columns[places[start + np.dot(strides, codes)], np.arange(count)] = tile[source]
-        else:
-            columns[places[start]] = tile[source]
+    columns[places[fixed[:, 1]]] = tile[fixed[:, 0]]
+    for source, start, *strides in varying.tolist():
+        columns[places[start + np.dot(strides, codes)], np.arange(count)] = tile[source]
     columns, anchors = columns[:size], columns[scaling.anchors]
     targets = (tile[variables - 1] - scaling.start * anchors.sum(0)) / scaling.unit
     columns -= np.einsum("ja,ar->jr", scaling.slopes[0], anchors)

@@ -40,7 +40,7 @@ def descend(
         learning_rate: Multiplies the gradient of the MSE, on columns of mean 0 and variance 1.
         momentum: The share of each step that carries over into the next.
         schedule: "constant", the default for all rows. Or "decay", the default for fewer, which
-            lowers the rate as it goes and averages the steps.
+            lowers the rate as it goes and then averages their noisy steps.
         max_steps: When to give up, with a `ConvergenceWarning`.
         tol: When to stop. With all rows, the distance left in standardised coefficients (1e-14);
             with fewer, the share by which the MSE exceeds the least (1e-5).

@@ -14,7 +14,6 @@ from squarely.kernels.descent import (
     ANSWER,
     GRADIENT,
     MARK,
-    POINT,
     STEP,
     Rule,
     Walk,
@@ -125,28 +124,34 @@ class Walker:
 
     def _by_rows(self, data: Dataset, least: float) -> Generator[bool, None, None]:
         scaling, settings, size = self.scaling, self.settings, self.batch_size or 1
-        momentum, decays = settings.momentum or 0.0, settings.schedule != "constant"
+        decays = settings.schedule != "constant"
         goal = least + (1e-5 if settings.tol is None else settings.tol) * max(least, 1e-7)
-        longest, dealt = 0.0, hands(data, scaling, scaling.surface.n, settings.seed)
-        with closing(dealt):
+        longest, rows = 0.0, 0
+        with closing(hands(data, scaling, settings.seed)) as dealt:
             for hand in dealt:
-                # A mini-batch's curvature lies between that of all the rows and that of one.
-                longest = max(longest, hand.longest)
-                steepest = scaling.steepest + max(2 * longest - scaling.steepest, 0.0) / size
-                safe = (1 - momentum) / steepest
-                rate = settings.learning_rate or round_down(min(_GENTLE, safe))
-                rule = self._rule(rate, momentum, False, decays)
+                longest, rows = max(longest, hand.longest), rows + len(hand.order)
+                limit = self._stable_rate(longest)
+                rate = settings.learning_rate or round_down(min(_GENTLE, limit / 2))
+                rule = self._rule(rate, settings.momentum or 0.0, False, decays)
                 if not self.steps:
                     self.rule = rule
                 seconds = len(hand.order) * (1e-5 + 1.5e-5 / size) * hand.rows.shape[1] / WIDTH
                 row_steps(seconds, self.walk, rule, *hand[:3], size, self.last)
                 with np.errstate(all="ignore"):
                     loss = scaling.loss(self.answer)
-                    now = scaling.loss(self.walk.state[POINT, : self.size])
-                lost = self.steps == self.last and loss > 1
-                if rate > 2 * safe and (lost or not now < _EXPLODED):
-                    raise self._diverged(2 * safe)
+                if not loss < _EXPLODED or (rate > limit and self.steps == self.last and loss > 1):
+                    break
                 yield loss <= goal
+            while rows < scaling.surface.n:  # the advice must hold for the rows to come as well
+                hand = next(dealt)
+                longest, rows = max(longest, hand.longest), rows + len(hand.order)
+        raise self._diverged(self._stable_rate(longest))
+
+    def _stable_rate(self, longest: float) -> float:
+        """A mini-batch's curvature lies between that of all the rows and that of the longest."""
+        steepest = self.scaling.steepest
+        steepest += max(2 * longest - steepest, 0.0) / (self.batch_size or 1)
+        return 2 * (1 - (self.settings.momentum or 0.0)) / steepest
 
     def _rule(self, rate: float, momentum: float, ahead: bool, decays: bool) -> Rule:
         # The rate holds for about as long as the slowest direction needs to make headway.

@@ -23,6 +23,7 @@ from squarely.linear.surface import Surface, partial_out
 
 _ALPHAS = 100
 _FIRST = np.zeros(1, np.int64)
+_RIGID = 1e150  # a penalty that leaves nothing, and yet overflows nothing
 _NULL = 1e-14  # of the greatest eigenvalue: what rounding could make of a zero
 
 
@@ -74,12 +75,12 @@ class Problem:
         sizes = np.sqrt(np.maximum(sums.cross[0].diagonal(), 0.0) / sums.weight)
         self.unit, scale = float(sizes[-1]) or 1.0, surface.form[SCALE]
         with np.errstate(all="ignore"):
-            # What the penalty is on, for a standardised coefficient of 1.
-            costs = np.ldexp(scale[-1] / sizes[:-1], surface.exponents[self.first :])
-        if penalty.standardize:
-            costs = np.ones(len(costs))
+            # What the penalty is on, for a raw coefficient of 1 and for a standardised one.
+            units = np.ldexp(scale[-1], surface.exponents[self.first :])
+            spans = sizes[:-1] if penalty.standardize else units
+            costs = spans / sizes[:-1]
         self.free = free = np.flatnonzero((sizes > self._noise())[:-1] & (costs < 1e120))
-        self.sizes, costs = sizes[free], costs[free]
+        self.sizes, self._spans, costs = sizes[free], spans[free], costs[free]
         cross = sums.cross[0][free] / sums.weight / self.sizes[:, None]
         self.gram, self.pull = cross[:, free] / self.sizes, cross[:, -1] / self.unit
         self.l1 = penalty.l1_ratio * costs * (scale[-1] / self.unit)
@@ -100,9 +101,9 @@ class Problem:
         else:
             slight_l1, slight_l2 = 1e-3 * reach, 1e-3 * values[0]
         l1, l2 = np.maximum(self.l1, 1e-280), np.maximum(self.l2, 1e-280)
-        top = min((abs(self.pull) / l1).max() * (1 + 1e-12), 1e3 * values[-1] / l2.min())
-        if self.penalty.l1_ratio >= 1e-3:
-            top = (abs(self.pull) / l1).max() * (1 + 1e-12)
+        top = (abs(self.pull) / l1).max() * (1 + 1e-12)  # where the last coefficient becomes 0
+        if self.penalty.l1_ratio < 1e-3:
+            top = min(top, 1e3 * values[-1] / l2.min())
         bottom = min(max(slight_l1, 1e-12) / l1.max(), max(slight_l2, 1e-13) / l2.max(), top / 1e3)
         return np.exp(np.linspace(math.log(top), math.log(bottom), _ALPHAS))
 
@@ -122,15 +123,22 @@ class Problem:
             used = np.flatnonzero(found[0, self.free])
         else:
             used = np.arange(len(self.free))
-        columns, sizes, weight = self.free[used], self.sizes[used], self.sums.weight
-        if not len(columns):
+        if not len(columns := self.free[used]):
             return found
-        signs, each = np.sign(found[0, columns]), np.arange(len(used))
-        picks = np.append(columns, -1)
-        cross = self.sums.cross[:, picks[:, None], picks]
-        l1, l2 = self._penalties(np.array([alpha]))
-        cross[:, each, each] = add(cross[:, each, each], (l2[0, used] * weight * sizes**2, 0.0))
-        drag = l1[0, used] * signs * weight * sizes * self.unit
+        signs, each, picks = (
+            np.sign(found[0, columns]),
+            np.arange(len(used)),
+            np.append(columns, -1),
+        )
+        cross, spans = self.sums.cross[:, picks[:, None], picks], self._spans[used]
+        share, scale, weight = self.penalty.l1_ratio, self.surface.form[SCALE], self.sums.weight
+        with np.errstate(over="ignore"):
+            stiffness = alpha * (
+                spans**2 * (scale[0] if self.penalty.ridge else (1 - share) * weight)
+            )
+        stiffness = np.minimum(stiffness, _RIGID * cross[0, each, each])
+        drag = alpha * share * weight * signs * spans * scale[-1]
+        cross[:, each, each] = add(cross[:, each, each], (stiffness, 0.0))
         cross[:, -1, each] = subtract(cross[:, -1, each], (drag, 0.0))
         precise = solve_equations(cross)
         if (precise[0] * signs >= 0).all():
@@ -162,7 +170,7 @@ class Problem:
         translate(
             totals, surface.basis.problem.steps[:0], surface.basis.problem.steps, surface.shifts
         )
-        return totals[0, 0, 0, 1:] / surface.weight  # type: ignore[no-any-return]
+        return totals[0, 0, 0, 1:] / surface.weight
 
     def _noise(self) -> Floats:
         """The spread that rounding alone could give each column: ours, or that of its values."""
@@ -199,7 +207,9 @@ class Problem:
         gram[:size, :size], gram[size, :size] = self.gram, self.pull
         rounds = len(alphas) * (1 + size / 16 * bool(self.l2.any())) + size
         seconds = 1.5e-5 * rounds * gram.size / WIDTH
-        if not solve_path(seconds, gram, *self._penalties(alphas), self.penalty.positive, out):
+        with np.errstate(over="ignore"):
+            l1, l2 = (np.minimum(np.outer(alphas, each), _RIGID) for each in (self.l1, self.l2))
+        if not solve_path(seconds, gram, l1, l2, self.penalty.positive, out):
             warn(
                 ConvergenceWarning(
                     "The columns are so nearly collinear that the lasso did not settle on which to "
@@ -207,8 +217,3 @@ class Problem:
                 )
             )
         return out
-
-    def _penalties(self, alphas: Floats) -> tuple[Floats, Floats]:
-        with np.errstate(over="ignore"):
-            l1, l2 = (np.minimum(np.outer(alphas, each), 1e150) for each in (self.l1, self.l2))
-        return l1, l2

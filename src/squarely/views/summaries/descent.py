@@ -51,11 +51,8 @@ def method(result: Descent) -> str:
         kind,
         tr("The learning rate is {rate}, on standardised columns.", rate=rate)
         if result.schedule == "constant"
-        else tr(
-            "The learning rate falls from {rate}, on standardised columns, and the steps are "
-            "averaged.",
-            rate=rate,
-        ),
+        else tr("The learning rate falls from {rate}, on standardised columns.", rate=rate),
+        tr("The steps are averaged.") if result.batch_size and result.schedule == "decay" else "",
         tr("Momentum is {share}.", share=number(result.momentum, 10)) if result.momentum else "",
     )
 
