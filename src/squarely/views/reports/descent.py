@@ -1,6 +1,5 @@
 """The report of gradient descent, with a slider that replays it."""
 
-
 import numpy as np
 
 from squarely.design import Dataset

@@ -1,6 +1,5 @@
 """The report of ridge, lasso or elastic net."""
 
-
 from squarely.design import Dataset
 from squarely.language import sentences, tr
 from squarely.linear.penalised import Penalised
