@@ -7,7 +7,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
 
@@ -54,12 +54,15 @@ def _ahead(function: Callable[[T], R], items: Sequence[T], workers: int) -> Iter
         for item in items:
             pending.append(_pool(workers).submit(function, item))
             if len(pending) > 2 * workers:
-                yield pending.popleft().result()
+                yield pending[0].result()
+                pending.popleft()
         while pending:
-            yield pending.popleft().result()
+            yield pending[0].result()
+            pending.popleft()
     finally:
         for future in pending:
             future.cancel()
+        wait(pending)  # a running kernel has only the addresses of arrays that its caller may free
 
 
 @cache
