@@ -59,11 +59,11 @@ def peers(client):
     def lstsq():  # of x alone: a column of ones would cost it a copy
         return da.linalg.lstsq(x, y)[0].compute()
 
-    def dask_ml():
+    def dask_ml():  # Newton's method is its solver that has no penalty
         from dask_ml.linear_model import LinearRegression
 
         with warnings.catch_warnings(action="ignore"):
-            return LinearRegression(solver_kwargs={"lamduh": 0.0}, C=1e300).fit(x, y).coef_
+            return LinearRegression(solver="newton").fit(x, y).coef_
 
     np.testing.assert_allclose(ours(), range(21), atol=0.002)
     harness.compare(label, ours, {"dask.array.linalg.lstsq": lstsq}, 10)
@@ -85,8 +85,8 @@ def merging(client):
         if span["action"] == "compute"
     )
     assert spent > 0
-    label = f"merging 1,000 partitions (both workers' time, of {harness.written(whole)})"
-    harness.limit(label, 100 * spent / whole, 10, "%")
+    label = f"merging 1,000 partitions: its share of two workers' {harness.written(whole)}"
+    harness.limit(label, 100 * spent / (2 * whole), 10, "%")
 
 
 def stream():

@@ -115,6 +115,7 @@ def test_other_commands(client, days, table):
     [
         ("y,x,year,g\n1,2,2000,a\n1,oops,2000,a\n", "'oops' at line 3 of late.csv"),
         ("y,x,year,g\n1,2,2000,7\n", "numbers in late.csv but text in day0.csv"),
+        ("PAR1\0 and no more", "late.csv is a Parquet file that is damaged"),
         ("y,x,g\n1,2,a\n", "late.csv has no column 'year'"),
     ],
 )
@@ -204,3 +205,18 @@ def test_what_is_no_address(days, address):
 def test_standard_input_stays_here(client):
     run = squarely("fit", "y ~ x", "-", "--scheduler", client.scheduler.address, stdin="x,y\n1,2\n")
     assert "Workers cannot read standard input" in run.err
+
+
+def test_a_shuffled_frame(client, table):
+    """Its rows arrive in any order, but x and y in the same one."""
+    shuffled, columns = dd.from_pandas(table, 6).shuffle("firm"), ["x", "year"]
+    found = sq.fit(shuffled[columns], shuffled.y, se="HC1")
+    assert_same(found, sq.fit(table[columns], table.y, se="HC1"))
+
+
+def test_a_scheduler_that_goes_away():
+    with cluster(0) as client:
+        waiting = client.submit(abs, -1)
+        client.cluster.close()
+        with pytest.raises(sq.ClusterError, match="went away"), connecting.connected(client):
+            waiting.result(timeout=30)

@@ -20,7 +20,7 @@ from tests.sources.spread.agreement import FORMULA, WORK, assert_same, cut, figu
 
 CUTS = st.lists(st.integers(0, 60), max_size=20).map(sorted)
 RNG = np.random.default_rng(1)
-X = RNG.normal(size=(60, 3)) + [0, 1e6, 0]
+X = RNG.normal(size=(60, 3)) + np.array([0, 1e6, 0])
 Y, W = X @ [1, 2, 3] + RNG.normal(size=60), RNG.uniform(size=60)
 
 
@@ -219,3 +219,15 @@ def test_without_dask(tmp_path):
     assert run.returncode == 1
     assert 'pip install ".[dask]"' in run.stderr
     assert "Traceback" not in run.stderr
+
+
+def test_columns_of_one_frame_go_by_position_too(table, tmp_path):
+    spread = dd.from_pandas(table, 3)
+    with pytest.raises(sq.DataError, match="lengths differ"):
+        sq.fit(spread[spread.x > 0][["x"]], spread.y)
+    for day in range(6):
+        table[100 * day : 100 * day + 100].to_parquet(tmp_path / f"{day}.parquet", index=False)
+    stored, columns = dd.read_parquet(tmp_path), ["x", "year", "g", "firm"]
+    expected = sq.fit(table[columns], table.y, weights=table.w)
+    assert_same(sq.fit(stored[columns], stored.y, weights=stored.w), expected)
+    assert_same(sq.fit(stored.x, stored.y, cv=3), sq.fit(table.x, table.y))

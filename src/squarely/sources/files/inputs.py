@@ -19,6 +19,7 @@ from squarely.sources.files.notes import Notes
 
 PathName: TypeAlias = str | os.PathLike[str]
 
+_PIPE_BYTES = 1 << 20  # the most that a pipe holds
 _TABLES = {".csv", ".tsv", ".tab", ".parquet", ".pq", ".jsonl", ".ndjson", ".xlsx", ".xlsm"}
 _PERHAPS_TABLES = {".txt", ".dat", ".json"}  # beside real tables, these are a folder's papers
 
@@ -38,12 +39,20 @@ class Spool:
             return self._copy.read(size)
         if offset < self._taken:
             raise OSError(errno.ESPIPE, "it is a stream, and its one pass is over")
-        data = self._stream.read(size)
+        data = self._take(size)
         if keep and self._kept == self._taken:
             self._copy.seek(self._kept)
             self._kept += self._copy.write(data)
         self._taken += len(data)
         return data
+
+    def _take(self, size: int) -> bytes:
+        # `read` would loop in C, where a Ctrl-C between two reads of a pipe goes unheard.
+        read, pieces = getattr(self._stream, "read1", self._stream.read), []
+        while size > 0 and (piece := read(min(size, _PIPE_BYTES))):
+            pieces.append(piece)
+            size -= len(piece)
+        return b"".join(pieces)
 
     def whole(self) -> IO[bytes]:
         """All of the stream, for a format that is read from its end."""

@@ -125,9 +125,9 @@ class Collection(Spread):
             return self._plans[fields]
         data, inside, beside = self._select(fields), dict[Field, str](), dict[Field, Any]()
         for field, values in self._loose.items():
-            if field in fields and _of_one_frame(self._data, values):
+            if field in fields and not self._uneven and _of_one_frame(self._data, values):
                 inside[field] = f"squarely-loose-{len(inside)}"
-                data = data.assign(**{inside[field]: values})
+                data = _attached(data, inside[field], values)
             elif field in fields:
                 beside[field] = values
         own, *others = blocks_of([data, *filter(is_dask, beside.values())])
@@ -189,8 +189,16 @@ def _may_match(own: Blocks, side: Any) -> bool:
     return own.lengths is None or side.lengths is None or own.lengths == side.lengths
 
 
+def _attached(frame: Any, name: str, series: Any) -> Any:
+    """As `assign`, but by position, as in memory."""
+    meta = parts.attach(frame._meta, series._meta, name)
+    return frame.map_partitions(
+        parts.attach, series, name, meta=meta, enforce_metadata=False, align_dataframes=False
+    )
+
+
 def _of_one_frame(data: Any, values: Any) -> bool:
-    """Whether a series has a frame's very rows. The two are then read, or shuffled, as one."""
+    """Whether a series comes from a frame's partitions, to be read or shuffled with them."""
     if (origin(data), origin(values)) != (("dask", "DataFrame"), ("dask", "Series")):
         return False
     from dask.dataframe.dask_expr._expr import are_co_aligned

@@ -43,11 +43,8 @@ class Opener:
         given = dict(zip(self.beside, sides, strict=True))
         given |= {field: block[name] for field, name in self.inside.items()}
         loose = {field: _column(field, values) for field, values in given.items()}
-        if any(length(column) != len(block) for column in loose.values()):
-            raise UnevenError(
-                "The values beside the data changed in number from one pass to the next. "
-                "Call persist() on them first."
-            )
+        for column in loose.values():
+            _require_even(len(block), length(column))
         if self.whole:
             return _Block(Matrix(as_numbers(block, "x"), self.names, loose, locate), {})
         frame = as_frame(
@@ -90,6 +87,19 @@ class _Block(Part):
         return self._textual or None
 
 
+def attach(block: Any, values: Any, name: str) -> Any:
+    _require_even(len(block), len(values))
+    return block.assign(**{name: values.array})
+
+
+def _require_even(rows: int, count: int) -> None:
+    if rows != count:
+        raise UnevenError(
+            "The values beside the data changed in number from one pass to the next. "
+            "Call persist() on them first."
+        )
+
+
 def dtype_of(frame: Frame, block: Any, name: str) -> str:
     frame.values(name)  # refuses a name that is absent, or there twice
     return str(block.dtypes.iloc[frame.names.index(name)])
@@ -100,8 +110,8 @@ def kind_in(name: str, index: int, block: Any) -> Kind | None:
     frame = as_frame(block)
     assert frame
     frame.locate = partial(_in_partition, index)
-    with blaming(index):
-        return None if frame.is_blank(name, kind := frame.kind(name)) else kind
+    kind: Kind = blaming(index, frame.kind, name)
+    return None if frame.is_blank(name, kind) else kind
 
 
 def applying(function: Callable[[Source], Any], opener: Opener, index: int, block: Any) -> Any:

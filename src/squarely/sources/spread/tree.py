@@ -6,8 +6,7 @@ run any task twice.
 
 import pickle
 import zlib
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -87,18 +86,17 @@ def delayed(key: Hashable, tasks: dict[Hashable, Any], inputs: list[Any]) -> Del
     return Delayed(key, HighLevelGraph.from_collections(name, tasks, inputs), layer=name)
 
 
-@contextmanager
-def blaming(index: int) -> Iterator[None]:
+def blaming(index: int, function: Callable[..., Any], *arguments: Any) -> Any:
     """Mark our errors with their partition, so that the client can name its files."""
     try:
-        yield
+        return function(*arguments)
     except MissingFileError as error:
-        raise DataError(
-            f"On a worker: {error} Every worker must see each file at the same path."
-        ) from None
+        fresh: Any = DataError(f"On a worker: {error} Each worker must see it at the same path.")
     except SquarelyError as error:
-        error.partition = index  # type: ignore[attr-defined]
-        raise
+        fresh = type(error)(str(error))
+    # It is raised afresh, since one cause that cannot be pickled would cost it its type.
+    fresh.partition = index
+    raise fresh
 
 
 def _leaf(version: str, packed: bytes, index: int, start: int | None, *arguments: Any) -> bytes:
@@ -106,17 +104,19 @@ def _leaf(version: str, packed: bytes, index: int, start: int | None, *arguments
         raise OptionError(
             f"A worker has Squarely {__version__}, but this is {version}. Install the same on all."
         )
-    job: Job = _unpacked(packed)
+    return _packed(blaming(index, _read, _unpacked(packed), index, start, arguments))
+
+
+def _read(job: Job, index: int, start: int | None, arguments: tuple[Any, ...]) -> Answer:
     values: tuple[Any, ...] = ()
     rows = stamp = 0
-    with blaming(index):
-        part = job.open(index, start, *arguments)
-        for chunk in part.chunks(job.fields):
-            if chunk.rows:
-                value = job.function(chunk._replace(start=(start or 0) + rows))
-                values = (job.merge(values[0], value) if values else value,)
-                rows, stamp = rows + chunk.rows, _stamp(chunk, job.fields, stamp)
-    return _packed(Answer(values, [Receipt(rows, stamp, part.findings())]))
+    part = job.open(index, start, *arguments)
+    for chunk in part.chunks(job.fields):
+        if chunk.rows:
+            value = job.function(chunk._replace(start=(start or 0) + rows))
+            values = (job.merge(values[0], value) if values else value,)
+            rows, stamp = rows + chunk.rows, _stamp(chunk, job.fields, stamp)
+    return Answer(values, [Receipt(rows, stamp, part.findings())])
 
 
 def _branch(merge: bytes, *packed: bytes) -> bytes:
