@@ -10,7 +10,7 @@ from pathlib import Path
 from squarely.errors import OptionError
 
 LANGUAGES = ("en", "zh")
-_HAN = "[一-鿿]"
+_HAN = "[一-鿿（）【】《》]"
 
 current: ContextVar[str] = ContextVar("language", default="en")
 

@@ -47,9 +47,9 @@ def has_label(columns: Sequence[Sequence[str]], styles: Sequence[Style]) -> bool
 
 def may_have_label(data: bytes) -> bool:
     """Whether whole rows of CSV may have a total, or end with a statistic."""
-    lowered = data.lower()
-    ending = lowered[-(1 << 16) :].rstrip().rpartition(b"\n")[2].decode(errors="replace")
-    return any(stem.encode() in lowered for stem in _STEMS) or any(
+    words = data.translate(None, b"0123456789.,-").lower()  # most of a table is digits
+    ending = data[-(1 << 16) :].rstrip().rpartition(b"\n")[2].decode(errors="replace")
+    return any(stem.encode() in words for stem in _STEMS) or any(
         re.match(_STATISTIC, cell)
         for cell in re.split(r"[,;|\t ]", ending)
         if not cell[:1].isdigit()

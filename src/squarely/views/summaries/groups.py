@@ -14,7 +14,9 @@ _FAILURES = 20  # that are listed
 @summary.register
 def groups(fits: Groups, reading: bool = True) -> list[Block]:
     table = fits.table()
-    shown = Table({name: table[name] for name in table.columns if not name.startswith("se(")})
+    names = {"Intercept": tr("Intercept"), "sigma": tr("Sigma"), "r2": "R²", "rmse": "RMSE"}
+    kept = [name for name in table.columns if not name.startswith("se(")]
+    shown = Table({names.get(name, name) if name != fits.by else name: table[name] for name in kept})
     notes = [
         tr("No fit for {group}. {reason}", group=group, reason=said(reason))
         for group, reason in list(fits.failed.items())[:_FAILURES]
