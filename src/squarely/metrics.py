@@ -1,8 +1,9 @@
-"""Regression scores, with scikit-learn's names and arguments.
+"""Scores, with scikit-learn's names and arguments.
 
-Each takes `y_true` and `y_pred` of shape (n,) or (n, outputs), where (n, 1) counts as (n,), and
-optional `sample_weight` of shape (n,). `multioutput` is "uniform_average", "raw_values" for an
-array with a score for each output, or the outputs' weights. NaN and infinity are errors.
+Each regression score takes `y_true` and `y_pred` of shape (n,) or (n, outputs), where (n, 1) counts
+as (n,), and optional `sample_weight` of shape (n,). `multioutput` is "uniform_average",
+"raw_values" for an array with a score for each output, or the outputs' weights. NaN and infinity
+are errors.
 """
 
 import math
@@ -13,6 +14,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from squarely.classification.metrics import (
+    accuracy_score,
+    confusion_matrix,
+    f1_score,
+    log_loss,
+    precision_score,
+    recall_score,
+    roc_auc_score,
+)
 from squarely.errors import DataError, DataTypeError, OptionError
 from squarely.kernels import jit
 from squarely.kernels.inputs import Array
@@ -20,7 +30,19 @@ from squarely.kernels.misses import DEVIATIONS, LARGEST, LIGHTEST, ROWS, WEIGHT
 from squarely.scores import Misses
 from squarely.sources.arrays import as_numbers, as_vector
 
-__all__ = ["mean_absolute_error", "mean_squared_error", "r2_score", "root_mean_squared_error"]
+__all__ = [
+    "accuracy_score",
+    "confusion_matrix",
+    "f1_score",
+    "log_loss",
+    "mean_absolute_error",
+    "mean_squared_error",
+    "precision_score",
+    "r2_score",
+    "recall_score",
+    "roc_auc_score",
+    "root_mean_squared_error",
+]
 
 _MSE, _RMSE, _MAE, _R2 = map(attrgetter, ("mse", "rmse", "mae", "r2"))
 

@@ -1,5 +1,6 @@
 """A batch's design as a dense matrix in the user's units, for models that need the rows."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import product
@@ -15,7 +16,7 @@ from squarely.errors import DataError, FormulaError
 from squarely.formula import term_label
 from squarely.kernels.lanes import Floats
 from squarely.kernels.tiles import Codes
-from squarely.moments.basis import ONES, Column
+from squarely.moments.basis import ONES, Basis, Column
 from squarely.moments.layout import check_width
 from squarely.sources.base import Labels, Level
 
@@ -32,7 +33,7 @@ class Features:
     def __init__(self, design: Design, levels: Levels, style: Style = "indicators") -> None:
         self.design, self.levels, self.style = design, levels, style
         if style == "contrasts":
-            coding = Coding(design, levels) if levels else _coding(design)
+            coding = Coding(design, levels)
             pairs = zip(coding.basis.columns, coding.terms, strict=True)
             found = [pair for pair in pairs if pair[0] != ONES]
         else:
@@ -57,6 +58,11 @@ class Features:
         count = len(self.design.predictors)
         return self.columns == tuple(Column((), (), (v + 1,)) for v in range(count))
 
+    @cached_property
+    def basis(self) -> Basis:
+        """Ones and then these columns, among the design's Moments. Not for the style "codes"."""
+        return Basis(self.design.layout, self.levels, [ONES, *self.columns])
+
     def slices(self, batch: Batch) -> Iterator[Batch]:
         """The batch in parts whose matrices are of a bounded size."""
         step = max(256, _CELLS // (len(self.columns) + 1))
@@ -64,18 +70,18 @@ class Features:
             return iter((batch,))
         return (batch.take(slice(at, at + step)) for at in range(0, batch.rows, step))
 
-    def matrix(self, batch: Batch, shift: Floats | None = None) -> Floats:
+    def matrix(self, batch: Batch, form: Floats | None = None) -> Floats:
         """(rows, columns) in C order, with NaN for a gap or a level that is not ours.
 
-        It may be the user's own array, so never write to it. `shift` is taken from the predictors
-        before they are multiplied.
+        It may be the user's own array, so never write to it. `form` has a shift and a scale for
+        each predictor, which apply before they are multiplied.
         """
         if self.is_plain and len(batch.predictors) == 1 and batch.predictors[0].ndim == 2:
             whole = as_floats(batch.predictors[0])
-            return np.ascontiguousarray(whole if shift is None else whole - shift)
+            return np.ascontiguousarray(whole if form is None else _moved(whole, *form))
         values = [as_floats(column) for column in batch.columns()]
-        if shift is not None:
-            values = [each - by for each, by in zip(values, shift, strict=True)]
+        if form is not None:
+            values = list(map(_moved, values, *form))
         codes = [recode(*pair) for pair in zip(self.levels, batch.labels, strict=True)]
         ones = [np.where(each < 0, np.nan, 1.0) for each in codes]
         out = np.empty((len(self.columns), batch.rows))
@@ -104,7 +110,7 @@ class Features:
         return found
 
     def _columns(self, shape: Shape) -> Iterator[tuple[Column, str]]:
-        among = tuple(shape.categories.values())
+        among = tuple(sorted(shape.categories.values()))
         if self.style == "codes" or not among:
             if among and len(shape.term) > 1:
                 raise FormulaError(
@@ -113,18 +119,15 @@ class Features:
                 )
             yield Column(among, (), shape.monomial), term_label(shape.term)
             return
-        check_width(int(np.prod([len(self.levels[c]) for c in among], dtype=float)), _RARE)
+        check_width(math.prod(len(self.levels[c]) for c in among), "Merge rare levels.")
         for cell in product(*(range(len(self.levels[c])) for c in among)):
-            level = {f: self.levels[c][at] for f, c, at in zip(shape.categories, among, cell)}  # noqa: B905
+            level = {f: self.levels[c][cell[among.index(c)]] for f, c in shape.categories.items()}
             labels = (f"{f.label}[{level[f]}]" if f in level else f.label for f in shape.term)
             yield Column(among, cell, shape.monomial), ":".join(labels)
 
 
-_RARE = "Merge rare levels, or leave out a category."
-
-
-def _coding(design: Design) -> Coding:
-    return Coding.of(design, None)  # type: ignore[arg-type]
+def _moved(values: Floats, shift: Floats, scale: Floats) -> Floats:
+    return values - shift if (scale == 1).all() else values * scale - shift * scale
 
 
 def recode(levels: Sequence[Level], labels: Labels) -> Codes:

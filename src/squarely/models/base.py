@@ -14,7 +14,7 @@ from squarely import modelfile
 from squarely.design import Batch, Dataset, Design, bind_new
 from squarely.design.dataset import Reading
 from squarely.design.features import Style
-from squarely.errors import DataError, OptionError
+from squarely.errors import OptionError
 from squarely.kernels.lanes import Floats
 from squarely.modelfile import Json, PathName
 from squarely.models.schema import Rows, Schema
@@ -32,6 +32,7 @@ class Model(Shown, ABC):
     kind: ClassVar[str]  # as its model file, its function and its command are named
     style: ClassVar[Style] = "indicators"
     gaps: ClassVar[bool] = False  # whether it can use a row that lacks a feature
+    remembers: ClassVar[bool] = False  # whether its own rows' scores are too flattering to show
 
     schema: Schema
 
@@ -56,6 +57,11 @@ class Model(Shown, ABC):
     def options(self) -> dict[str, Any]:
         """The arguments, other than the data and defaults, that would fit this model again."""
         return {}
+
+    @property
+    def save_note(self) -> str:
+        """What someone should know before they share the model's file."""
+        return ""
 
     @property
     def design(self) -> Design:
@@ -182,8 +188,6 @@ class Supervised(Model):
         from squarely.models.trials import scores, trial_on
 
         trial = trial_on(self, data)
-        if not trial.model.n:
-            raise DataError("There are no rows to score: none has every value that the model uses.")
         return scores(self, data, trial.model, trial.rows)
 
     def choose(self, x: Floats, probabilities: Floats) -> NDArray[Any]:
@@ -195,7 +199,9 @@ class Supervised(Model):
             return {"prediction": self.evaluate(batch)}
         found = self.evaluate(batch, self._with_choice)
         chances = {f"p({c})": p for c, p in zip(self.schema.classes, found.T[1:], strict=True)}
-        return {"prediction": self._labels(found[:, 0], object), **chances}
+        labels = [*map(str, self.schema.classes), ""]
+        places = np.nan_to_num(found[:, 0], nan=-1).astype(np.intp)
+        return {"prediction": np.array(labels).take(places), **chances}
 
     def to_dict(self) -> dict[str, Any]:
         about = {"formula": self.formula, "task": self.task}
@@ -245,13 +251,17 @@ def validated(
     """`fit(data)`; or of its training rows, with the `validation` that was asked for."""
     if cv is None and test_size is None:
         return fit(data)
-    from squarely.models.validation import hold_out
+    from squarely.models.holdout import hold_out
 
     return hold_out(fit, data, cv, test_size, seed)
 
 
+def _listed(function: Callable[[Batch], Any], batch: Batch) -> list[Any]:
+    return [function(batch)]
+
+
 def _each_batch(function: Callable[[Batch], Any], reading: Reading, source: Source) -> Any:
-    parts = [function(batch) for batch in Dataset(reading, source).batches()]
+    parts = Dataset(reading, source).fold(partial(_listed, function), list.__add__, placed=False)
     if len(parts) == 1:
         return parts[0]
     return np.concatenate(parts, dtype=object if any(p.dtype == object for p in parts) else None)

@@ -1,8 +1,9 @@
 """What a model knows of the rows that it was fitted on, and so how it reads any others."""
 
+import math
 import os
-from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -19,11 +20,9 @@ from squarely.design.saving import decode_design, encode_design, levels, numbers
 from squarely.errors import DataError, LimitError
 from squarely.kernels.lanes import Floats
 from squarely.modelfile import Json
+from squarely.models.census import Census, counted
 from squarely.moments import Category
-from squarely.moments.layout import check_width
-from squarely.sources.base import Labels, Level
-
-MAX_CLASSES = 1_000
+from squarely.sources.base import Level
 
 
 class Rows(NamedTuple):
@@ -51,9 +50,9 @@ class Schema:
     def design(self) -> Design:
         return self.features.design
 
-    def read(self, batch: Batch, skip_unseen: bool = False, shift: Floats | None = None) -> Rows:
+    def read(self, batch: Batch, skip_unseen: bool = False, form: Floats | None = None) -> Rows:
         """A new level is an error, unless `skip_unseen` or its row would not count anyway."""
-        x, kept, unseen = self.features.matrix(batch, shift), counted(batch, self.gaps), 0
+        x, kept, unseen = self.features.matrix(batch, form), counted(batch, self.gaps), 0
         if batch.labels and (new := self.features.unseen(batch, refuse=False)) is not None:
             if (unseen := int((new if kept is None else new & kept).sum())) and not skip_unseen:
                 self.features.unseen(batch if kept is None else batch.take(np.flatnonzero(kept)))
@@ -62,13 +61,17 @@ class Schema:
             name = self.features.names[int(np.isinf(x).any(0).argmax())]
             raise DataError(f"{name} is too large for float64. Rescale its columns.")
         y: Any = None if batch.target is None else as_floats(batch.target)
-        if batch.classes is not None:
-            y = recode(self.classes, batch.classes)
+        y = y if batch.classes is None else self.places(batch)
         weights = None if batch.weights is None else as_floats(batch.weights)
         if kept is None:
             return Rows(x, y, weights)
         y, weights = (None if each is None else each[kept] for each in (y, weights))
         return Rows(x[kept], y, weights, kept, unseen)
+
+    def places(self, batch: Batch) -> NDArray[np.int32]:
+        """Of each row's class among ours: -1 for a gap, or UNSEEN."""
+        assert batch.classes is not None
+        return recode(self.classes, batch.classes)
 
     def encode(self) -> Json:
         return {
@@ -122,98 +125,17 @@ def gather(
 
 
 def free_memory() -> float:
-    """In bytes: what the system has, within any container's limit. Infinite if it will not say."""
-    free = [float("inf")]
-    if hasattr(os, "sysconf"):
+    """In bytes: what the system has free, within any container's limit; infinite if unknown."""
+    free = [math.inf]
+    with suppress(AttributeError, OSError, ValueError):
         free.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    for name, key, unit in (
-        ("/proc/meminfo", "MemAvailable:", 1024),
-        ("/sys/fs/cgroup/memory.max", "", 1),
-    ):
-        if Path(name).exists() and (words := Path(name).read_text().partition(key or "\0")):
-            size = (words[2] or words[0]).split()[0]
-            free += [int(size) * unit] if size.isdecimal() else []
+    with suppress(OSError, IndexError):
+        free.append(
+            1024 * int(Path("/proc/meminfo").read_text().split("MemAvailable:")[1].split()[0])
+        )
+    with suppress(OSError, ValueError):
+        free.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return min(free)
-
-
-def counted(batch: Batch, gaps: bool = False) -> Mask | None:
-    """Which rows count, or None if all do. Infinity and negative weights are errors."""
-    kept = None
-    with np.errstate(over="ignore", invalid="ignore"):
-        for array in batch.arrays:
-            # A sum is the quickest way to learn that every value is finite.
-            if array.dtype.kind in "Mm" or (array.dtype.kind == "f" and not _finite(array)):
-                if np.isinf(array).any():
-                    batch.refuse_invalid()
-                if not gaps or array is batch.target or array is batch.weights:
-                    kept = _both(kept, ~np.isnan(array.reshape(batch.rows, -1)).any(1))
-    if batch.weights is not None and not (batch.weights > 0).all():
-        batch.refuse_invalid()
-        kept = _both(kept, batch.weights > 0)
-    for labels in (*(() if gaps else batch.labels), batch.classes):
-        if labels is not None and labels.codes.min(initial=0) < 0:
-            kept = _both(kept, labels.codes >= 0)
-    return None if kept is None or kept.all() else kept
-
-
-class Census(NamedTuple):
-    """The counts behind a Schema, for some rows. Levels are kept with their total weight."""
-
-    rows: int
-    n: int
-    missing: Counter[str]
-    levels: list[Counter[Level]]  # of each category, and then of the classes if there are any
-    declared: list[tuple[Level, ...]]
-    weight: float
-    mean: float
-
-    @staticmethod
-    def of(gaps: bool, batch: Batch) -> "Census":
-        kept = counted(batch, gaps)
-        used = batch if kept is None else batch.take(np.flatnonzero(kept))
-        missing = _missing(batch) if kept is not None or gaps else Counter()
-        return Census.of_counted(used)._replace(rows=batch.rows, missing=missing)
-
-    @staticmethod
-    def of_counted(batch: Batch) -> "Census":
-        weights = None if batch.weights is None else as_floats(batch.weights)
-        every = [each for each in (*batch.labels, batch.classes) if each is not None]
-        levels = [_weighed(labels, weights) for labels in every]
-        declared = [labels.levels if labels.declared else () for labels in every]
-        weight, mean = float(batch.rows if weights is None else weights.sum()), 0.0
-        if batch.target is not None and batch.rows:
-            shares = 1 / weight if weights is None else weights / weight
-            mean = float((as_floats(batch.target) * shares).sum())
-        return Census(batch.rows, batch.rows, Counter(), levels, declared, weight, mean)._checked(
-            batch.design
-        )
-
-    def merge(self, more: "Census") -> "Census":
-        weight = self.weight + more.weight
-        share = more.weight / weight if weight else 0.0
-        for mine, theirs in zip(self.levels, more.levels, strict=True):
-            mine.update(theirs)
-        pairs = zip(self.declared, more.declared, strict=True)
-        return Census(
-            self.rows + more.rows,
-            self.n + more.n,
-            self.missing + more.missing,
-            self.levels,
-            [a if a == b else tuple(dict.fromkeys(a + b)) for a, b in pairs],
-            weight,
-            self.mean * (1 - share) + more.mean * share,
-        )
-
-    def _checked(self, design: Design) -> "Census":
-        """Refuse an id at once, before its levels fill the memory."""
-        for at, levels in enumerate(self.levels):
-            if at == len(design.categories):
-                _check_classes(design, levels)
-            elif len(levels) > MAX_CLASSES:
-                if len(levels) > 10 * MAX_CLASSES:
-                    refuse_identifier(design, at, list(levels), self.n)
-                check_width(len(levels), "Merge rare levels, or leave out a category.")
-        return self
 
 
 def schema_of(data: Dataset, census: Census, style: Style, gaps: bool) -> Schema:
@@ -222,20 +144,22 @@ def schema_of(data: Dataset, census: Census, style: Style, gaps: bool) -> Schema
         raise DataError("The data is empty: it has no rows. Give at least one.")
     if not census.n:
         causes = [f"{name} is missing in {count:,}" for name, count in census.missing.items()]
+        cause = ", ".join(causes) or "every weight is 0"
         raise DataError(
-            f"No rows are left to fit, of {census.rows:,}: {', '.join(causes) or 'every weight is 0'}. "
-            "Fill the gaps, or leave that column out."
+            f"No rows are left to fit, of {census.rows:,}: {cause}. Fill the gaps, or leave that "
+            "column out."
         )
+    census.check(design)
     known = []
     for at in range(len(design.categories)):
-        refuse_identifier(design, at, found := tuple(census._checked(design).levels[at]), census.n)
+        refuse_identifier(design, at, found := tuple(census.levels[at]), census.n)
         known.append(_in_order(design, at, Category(found, census.declared[at])))
     features = Features(design, tuple(known), style) if known else _features(design, (), style)
     counts = census.n, census.rows, dict(census.missing)
     schema = Schema(features, gaps, *counts, notes=data.source.notes)
     if design.task != "classification":
         return replace(schema, guess=(census.mean,) * (design.task == "regression"))
-    _check_classes(design, weights := census.levels[-1])
+    weights = census.levels[-1]
     classes = tuple(sorted_levels(list(weights), census.declared[-1]))
     return replace(
         schema, classes=classes, guess=tuple(weights[c] / census.weight for c in classes)
@@ -245,41 +169,6 @@ def schema_of(data: Dataset, census: Census, style: Style, gaps: bool) -> Schema
 @lru_cache
 def _features(design: Design, known: Levels, style: Style) -> Features:
     return Features(design, known, style)
-
-
-def _check_classes(design: Design, classes: Counter[Level]) -> None:
-    if len(classes) > MAX_CLASSES:
-        raise LimitError(
-            f"{design.formula.target} has over {MAX_CLASSES:,} different values, too many to be "
-            "classes. To predict a number, use regression; or else merge rare classes."
-        )
-
-
-def _finite(array: NDArray[Any]) -> bool:
-    return bool(np.isfinite(np.add.reduce(array, None)))
-
-
-def _both(a: Mask | None, b: Any) -> Any:
-    return b if a is None else a & b
-
-
-def _weighed(labels: Labels, weights: Floats | None) -> Counter[Level]:
-    totals = np.bincount(labels.codes + 1, weights, len(labels.levels) + 1)[1:].tolist()
-    return Counter({level: t for level, t in zip(labels.levels, totals, strict=True) if t})
-
-
-def _missing(batch: Batch) -> Counter[str]:
-    design = batch.design
-    named: list[tuple[object, Any]] = [
-        (design.weights or "weights", batch.weights),
-        *zip(design.predictors, batch.columns(), strict=True),
-        (design.formula.target, batch.target if batch.classes is None else batch.classes),
-        *zip(design.categories, batch.labels, strict=True),
-    ]
-    gaps = (
-        (n, c.codes < 0 if isinstance(c, Labels) else c != c) for n, c in named if c is not None
-    )
-    return +Counter({str(name): int(np.count_nonzero(each)) for name, each in gaps})
 
 
 def _listed(schema: Schema, batch: Batch) -> list[Rows]:

@@ -1,5 +1,6 @@
 """Bind data for what a model is to do: predict numbers, predict labels, or work with no target."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -52,10 +53,9 @@ def bind_features(x: Any, columns: str | Sequence[str] | None = None) -> Dataset
         names = source.names if source.bare else _numeric(source)
     elif source.bare:
         raise OptionError("An array has no column names. Slice it instead, as in x[:, :2].")
-    elif isinstance(columns, str) and columns not in source.names:
-        return _of_terms(columns, source)
+    elif (given := _listed(columns, source.names)) is None:
+        return _of_terms(str(columns), source)
     else:
-        given = [columns] if isinstance(columns, str) else columns
         names = tuple(dict.fromkeys(find_column(str(name), source.names) for name in given))
     if not names:
         raise DataError("There is no column of numbers to use. Name the columns that you want.")
@@ -69,6 +69,16 @@ def left_out(data: Dataset) -> list[str]:
     """The table's columns that a design does not use."""
     used = set(data.design.features)
     return [] if data.source.bare else [name for name in data.source.names if name not in used]
+
+
+def _listed(columns: str | Sequence[str], known: tuple[str, ...]) -> Sequence[str] | None:
+    """The names, which text may give between commas; or None if that is part of a formula."""
+    if not isinstance(columns, str):
+        return columns
+    if columns in known:
+        return [columns]
+    names = [name.strip() for name in re.split("[,，、]", columns)]
+    return names if len(names) > 1 and all(n in known or "(" not in n for n in names) else None
 
 
 def _numeric(source: Source) -> tuple[str, ...]:

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from squarely.classification import Tally
+from squarely.classification import ClassScores, Tally
 from squarely.design import Batch, Dataset
 from squarely.design.coding import UNSEEN
 from squarely.errors import DataError
+from squarely.kernels.lanes import Floats
 from squarely.models.base import Supervised
 from squarely.scores import Misses
 
@@ -27,18 +28,33 @@ class Trial(NamedTuple):
         return Trial(self.model.merge(more.model), baseline, *counts)
 
 
-def trial_on(model: Supervised, data: Dataset, held_out: bool = False) -> Trial:
-    """Rows `held_out` also try the baseline, and are skipped if they have a new level."""
-    trial = data.scan(partial(_try_batch, model, held_out), Trial.merge, placed=False)
-    if model.schema.classes and trial.model.n and not held_out:
-        known = len(model.schema.classes)
-        if not trial.model.confusion[:known].any():
-            raise DataError(
-                f"{model.design.formula.target} has none of the model's classes "
-                f"({str(model.schema.classes)[1:-1]:.200}), but others such as "
-                f"{trial.model.classes[known]!r:.40}. Spell the labels as they were in training."
-            )
+def trial_on(
+    model: Supervised, data: Dataset, held_out: bool = False, baseline: bool = False
+) -> Trial:
+    """Rows `held_out` are skipped if they have a new level, and always try the baseline."""
+    job = partial(_try_batch, model, held_out, baseline or held_out)
+    trial, classes = data.scan(job, Trial.merge, placed=False), model.schema.classes
+    if not held_out and not trial.model.n:
+        raise DataError("There are no rows to score: none has every value that the model uses.")
+    if not held_out and classes and not trial.model.confusion[: len(classes)].any():
+        raise DataError(
+            f"{model.design.formula.target} has none of the model's classes "
+            f"({str(classes)[1:-1]:.200}), but others such as "
+            f"{trial.model.classes[len(classes)]!r:.40}. Spell the labels as they were in training."
+        )
     return trial
+
+
+def scores_and_baseline(model: Supervised, data: Dataset) -> tuple[Any, Any]:
+    own, guess, rows, _ = trial_on(model, data, baseline=True)
+    return scores(model, data, own, rows), scores(model, data, guess, rows)
+
+
+def scores_and_curves(model: Supervised, data: Dataset) -> tuple[ClassScores, list[Floats]]:
+    """A classifier's scores, and the ROC curve of each of their classes."""
+    tally, _, rows, _ = trial_on(model, data)
+    found = scores(model, data, tally, rows)
+    return found, [ranks.curve() for ranks in tally.among(found.classes).ranks]
 
 
 def scores(model: Supervised, data: Dataset, sums: Any, rows: int) -> Any:
@@ -49,19 +65,19 @@ def scores(model: Supervised, data: Dataset, sums: Any, rows: int) -> Any:
     return sums.scores(*about, schema.classes, schema.classes[int(np.argmax(schema.guess))])
 
 
-def _try_batch(model: Supervised, held_out: bool, batch: Batch) -> Trial:
+def _try_batch(model: Supervised, held_out: bool, guessing: bool, batch: Batch) -> Trial:
     parts = model.schema.features.slices(batch)
-    return reduce(Trial.merge, (_try(model, held_out, part) for part in parts))
+    return reduce(Trial.merge, (_try(model, held_out, guessing, part) for part in parts))
 
 
-def _try(model: Supervised, held_out: bool, batch: Batch) -> Trial:
+def _try(model: Supervised, held_out: bool, guessing: bool, batch: Batch) -> Trial:
     x, y, weights, kept, unseen = model.read(batch, held_out)
     assert y is not None
     classes, guess = model.schema.classes, np.array(model.schema.guess)
     guesses = np.broadcast_to(guess, (len(y), len(guess)))
     if not classes:
         predicted = model.outputs(x) if len(y) else y
-        baseline = Misses.of(y, guesses[:, 0], weights) if held_out else None
+        baseline = Misses.of(y, guesses[:, 0], weights) if guessing else None
         return Trial(Misses.of(y, predicted, weights), baseline, batch.rows, unseen)
     chances = model.outputs(x) if len(y) else guesses
     chosen = model.choose(x, chances) if len(y) else y
@@ -74,7 +90,7 @@ def _try(model: Supervised, held_out: bool, batch: Batch) -> Trial:
         y[new] = len(classes) + places
         classes += tuple(batch.classes.levels[code] for code in others)
         chances, guesses = (np.pad(each, ((0, 0), (0, len(others)))) for each in (chances, guesses))
-    tally = Tally.of(classes, y, guesses, weights) if held_out else None
+    tally = Tally.of(classes, y, guesses, weights) if guessing else None
     return Trial(Tally.of(classes, y, chances, weights, chosen), tally, batch.rows, unseen)
 
 

@@ -1,0 +1,137 @@
+"""scikit-learn's contract, around one of the classic models. That model is `fit_`."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from squarely.design import Dataset
+from squarely.design.binding import of_columns
+from squarely.design.dataset import Reading
+from squarely.design.design import Task
+from squarely.errors import DataError
+from squarely.estimators.inputs import checked_weights
+from squarely.kernels import jit
+from squarely.kernels.lanes import Floats
+from squarely.sources.arrays import LOOSE, Matrix, default_names
+from squarely.sources.base import Field, Labels
+from squarely.sources.columns import tidy_level
+
+_WEIGHTS = Field(f"{LOOSE}weights", "number")
+
+
+class Classic(BaseEstimator):  # type: ignore[misc]
+    """NaN in X is refused, unless the tags allow it."""
+
+    fit_: Any
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "fit_")
+
+    def _checks(self) -> dict[str, Any]:
+        return {
+            "ensure_all_finite": "allow-nan"
+            if self.__sklearn_tags__().input_tags.allow_nan
+            else True
+        }
+
+    def _dataset(self, X: Any, task: Task, y: Any = None, weights: Any = None) -> Dataset:
+        jit.count_job()
+        names = tuple(getattr(self, "feature_names_in_", ()))
+        if not (named := len(set(names)) == X.shape[1]):
+            names = default_names(X.shape[1])
+        weights = checked_weights(weights, len(X))
+        if weights is not None and not weights.any():
+            raise DataError("Every sample weight is zero. Give some rows a weight above 0.")
+        target = Field(f"{LOOSE}y", "label" if task == "classification" else "number")
+        loose = {f: each for f, each in ((target, y), (_WEIGHTS, weights)) if each is not None}
+        key: Any = names, ("number",) * (len(names) if named else 1), ("y", target.kind), named
+        intercept, weighted = bool(getattr(self, "fit_intercept", True)), _WEIGHTS in loose
+        design = of_columns(*key, 1, intercept, "" if weighted else None, task)
+        reading = Reading(design, {}, y is not None and target, _WEIGHTS if weighted else None)
+        return Dataset(reading, Matrix(X, names, loose))
+
+    def _new(self, X: Any) -> Floats:
+        """Checked rows, as the model's `outputs` takes them."""
+        check_is_fitted(self)
+        options = {"dtype": np.float64, "order": "C", **self._checks()}
+        return validate_data(self, X, reset=False, **options)  # type: ignore[no-any-return]
+
+
+class Unsupervised(Classic):
+    def _rows(self, X: Any, **checks: Any) -> Dataset:
+        return self._dataset(validate_data(self, X, **self._checks() | checks), "unsupervised")
+
+
+class Supervised(Classic):
+    """A subclass stores its parameters, and says in `_model` how to fit."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self._fit(X, y, sample_weight)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        raise NotImplementedError
+
+    def _model(self, data: Dataset) -> Any:
+        raise NotImplementedError
+
+
+class PlainRegressor(RegressorMixin, Supervised):  # type: ignore[misc]
+    def predict(self, X: Any) -> Floats:
+        x = self._new(X)
+        return self.fit_.outputs(x)  # type: ignore[no-any-return]
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, y = validate_data(self, X, y, y_numeric=True, **self._checks())
+        self.fit_ = self._model(self._dataset(X, "regression", y, sample_weight))
+        return self
+
+
+class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
+    def predict(self, X: Any) -> Any:
+        x = self._new(X)
+        return self.classes_[self._places[self.fit_.choose(x, self._chances(x))]]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A row for each of X's, with the probability of each of `classes_`."""
+        found = self._chances(self._new(X))
+        if len(self._places) == len(self.classes_):
+            return found
+        whole = np.zeros((len(found), len(self.classes_)))
+        whole[:, self._places] = found
+        return whole
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def _chances(self, x: Floats) -> Floats:
+        return self.fit_.outputs(x)  # type: ignore[no-any-return]
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, y = validate_data(self, X, y, **self._checks())
+        if y.dtype.kind not in "biuU":  # which are always labels
+            check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
+        # Our own labels are tidied, but scikit-learn tells "a" from "a ".
+        levels = tuple(
+            each if isinstance(each, str) else tidy_level(each) for each in classes.tolist()
+        )
+        labels: Any = Labels(codes.astype(np.int32), levels, True)  # type: ignore[arg-type]
+        self.classes_, weights = classes, self._weights(codes, sample_weight)
+        self.fit_ = self._model(self._dataset(X, "classification", labels, weights))
+        # The model lacks a class whose rows all have a weight of 0.
+        self._places = np.array([levels.index(each) for each in self.fit_.schema.classes])
+        return self
+
+    def _weights(self, codes: Any, sample_weight: Any) -> Any:
+        """With `class_weight` multiplied in, for an estimator that has it."""
+        if (by_class := getattr(self, "class_weight", None)) is None:
+            return sample_weight
+        from sklearn.utils.class_weight import compute_class_weight
+
+        own = checked_weights(1.0 if sample_weight is None else sample_weight, len(codes))
+        given = {"classes": self.classes_, "y": self.classes_[codes], "sample_weight": own}
+        return compute_class_weight(by_class, **given)[codes] * own

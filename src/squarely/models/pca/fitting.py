@@ -1,0 +1,164 @@
+"""Find principal components from the Moments of one pass; or from the rows, if they are few."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from squarely.design import Dataset
+from squarely.errors import DataError, OptionError
+from squarely.kernels.algebra import doubled, inner
+from squarely.kernels.lanes import Floats
+from squarely.limits import MAX_COLUMNS
+from squarely.models.census import Census, sums_and_census
+from squarely.models.pca.result import PCA, shares_of
+from squarely.models.schema import Schema, gather, schema_of, survey
+from squarely.models.shifting import cross_products, scales, shifting
+from squarely.models.tasks import bind_features
+from squarely.moments import Moments, merge
+from squarely.moments.solution import aligned
+
+_WIDE = 200  # features, from which it is worth a pass to see whether the rows are fewer
+_SMALL = 1e-7  # a variance beside the largest, under which it would have lost seven digits
+
+
+class _Found(NamedTuple):
+    schema: Schema
+    mean: Floats
+    scale: Floats
+    deviations: Floats  # falling
+    directions: Floats
+
+
+def pca(
+    x: Any,
+    k: int | float | None = None,
+    *,
+    standardize: bool = False,
+    columns: str | Sequence[str] | None = None,
+) -> PCA:
+    """The directions in which the rows vary most.
+
+    Args:
+        x: An array of shape (n, features), a frame, files, or a Dask collection.
+        k: How many components to keep; or a share such as 0.9, for the fewest that explain that
+            much of the variance. The default is all.
+        standardize: Whether to give each feature a variance of 1 first, as suits mixed units.
+        columns: Names, or the right side of a formula. The default is every column of numbers.
+
+    Rows with a missing value are dropped and counted.
+
+    >>> pca([[0, 0], [3, 4], [6, 8]], 1).components.round(12).tolist()
+    [[0.6, 0.8]]
+    """
+    return fit_dataset(bind_features(x, columns), k, standardize)
+
+
+def fit_dataset(data: Dataset, k: int | float | None = None, standardize: bool = False) -> PCA:
+    given: object = k
+    whole = isinstance(given, Integral) and not isinstance(k, bool) and int(given) > 0
+    if not (k is None or whole or (isinstance(given, Real) and 0 < k < 1)):
+        raise OptionError(
+            f"k must be a number of components from 1, or a share such as 0.9, not {k!r:.40}."
+        )
+    size = len(data.design.formula.terms)
+    wide = size >= _WIDE and survey(data).n < size
+    wanted = int(k) if k and whole else MAX_COLUMNS
+    found = _from_rows(data, standardize) if wide else _from_sums(data, standardize, wanted)
+    schema, most = found.schema, len(found.deviations)
+    if whole and k and k > most:
+        raise OptionError(
+            f"k is {k}, but {schema.n:,} rows of {len(found.mean):,} features have only {most:,} "
+            "components. Ask for no more than that."
+        )
+    if k and not whole:
+        k = min(most, 1 + np.count_nonzero(shares_of(found.deviations).cumsum() < k - 1e-12))
+    components = _signed(found.directions[: int(k or most)])
+    return PCA(schema, components, found.deviations, found.mean, found.scale, bool(standardize))
+
+
+def _from_rows(data: Dataset, standardize: bool) -> _Found:
+    schema, rows = gather(data, copies=5)
+    _check_rows(schema)
+    x = rows.x - rows.x[0]  # so that a constant column is exactly 0
+    x -= (middle := x.mean(0))
+    scale = np.ones(len(middle))
+    if standardize:
+        sizes = _or_one(abs(x).max(0))
+        x /= (scale := _or_one((x / sizes).std(0, ddof=1) * sizes))
+    directions, lengths, _ = np.linalg.svd(x.T, full_matrices=False)
+    return _Found(schema, rows.x[0] + middle, scale, lengths / (schema.n - 1) ** 0.5, directions.T)
+
+
+def _from_sums(data: Dataset, standardize: bool, wanted: int) -> _Found:
+    moments, census = data.fold(sums_and_census, _merged, placed=False)
+    schema = schema_of(data, census, PCA.style, False)
+    _check_rows(schema)
+    basis, n = schema.features.basis, schema.n
+    moments = aligned(moments, basis)
+    sums, centring = cross_products(moments, basis), shifting(moments, basis, 1.0)[:, 1:]
+    units, offsets = 1 / scales(moments, basis)[1:], sums[0, 0, 1:] @ centring[1:] / n
+    mean = (centring[0] + offsets) * units
+    centring[0] = -offsets  # so it now gives the user's columns less their means
+    if plain := schema.features.is_plain:
+        products = sums[0, 1:, 1:] - np.outer(offsets, offsets * n)
+    else:
+        products = centring.T @ sums[0] @ centring
+    scale = np.ones(len(mean))
+    if standardize:
+        lengths = np.sqrt(np.maximum(products.diagonal(), 0.0) / (n - 1))
+        scale, units = _or_one(lengths * units), 1 / _or_one(lengths)
+    largest = units.max()
+    units /= largest
+    values, directions = _spectrum(products * units * units[:, None])
+    most = min(n, len(mean))
+    wanted = min(wanted, n - 1, np.count_nonzero(products.diagonal()) if plain else most)
+    _refine(values, directions, sums, centring * units, wanted)
+    spreads = np.sqrt(np.maximum(values[:most], 0.0) / (n - 1)) * largest
+    return _Found(schema, mean, scale, spreads, directions[:most])
+
+
+def _spectrum(products: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues, falling, and an eigenvector in each row."""
+    values, vectors = np.linalg.eigh(products)
+    return values[::-1], vectors.T[::-1]
+
+
+def _refine(
+    values: Floats, directions: Floats, sums: Floats, centring: Floats, wanted: int
+) -> None:
+    """Find the small eigenvalues again, in place, from the sums in double-double.
+
+    Cross-products in float64 keep half the digits that a decomposition of the rows would. Within
+    the directions of small variance, the large eigenvalues are no longer there to swamp them.
+    """
+    start = 0
+    for _ in range(3):
+        start += int(np.count_nonzero(values[start:] > _SMALL * values[start]))
+        if start >= wanted:
+            return
+        columns = doubled(directions[start:] @ centring.T)
+        values[start:], turn = _spectrum(inner(inner(columns, sums), columns)[0])
+        directions[start:] = turn @ directions[start:]
+
+
+def _merged(a: tuple[Moments, Census], b: tuple[Moments, Census]) -> tuple[Moments, Census]:
+    return merge(a[0], b[0]), a[1].merge(b[1])
+
+
+def _check_rows(schema: Schema) -> None:
+    if schema.n < 2:
+        raise DataError("There is only 1 sample, and one row does not vary. Give at least two.")
+
+
+def _or_one(scales: Floats) -> Floats:
+    return np.where(scales > 0, scales, 1.0)
+
+
+def _signed(directions: Floats) -> Floats:
+    """With each one's largest entry positive: the first, of those that only rounding tells apart."""
+    sizes = abs(directions)
+    largest = (sizes >= sizes.max(1, keepdims=True) * (1 - 1e-9)).argmax(1)
+    signs = np.sign(directions[np.arange(len(directions)), largest])
+    return np.ascontiguousarray(directions * signs[:, None] + 0.0)
