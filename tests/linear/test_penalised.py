@@ -213,6 +213,13 @@ def test_hard_cases_lose_little_to_the_penalty(fit, case):
     np.testing.assert_allclose(found.r2, case["expect"]["r2"] or np.nan, atol=1e-3)
 
 
+def test_the_mse_far_from_zero_with_no_intercept():
+    x, y = np.full(9, 5.0), 1e9 + np.arange(9)
+    found = sq.lasso(x, y, alpha=1e-3, intercept=False)
+    assert_digits(found.mse, np.var(np.arange(9)) + 1e-6, 12)
+    assert_digits(found.loss_at([2e8 + 1]), np.var(np.arange(9)) + 1, 14)
+
+
 def test_nothing_to_penalise():
     assert sq.lasso("y ~ 1", {"y": [1, 2, 6]}).coef.tolist() == [3]
     assert sq.ridge([0, 0, 0], [1, 2, 6], intercept=False).slope == 0

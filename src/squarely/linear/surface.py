@@ -5,6 +5,7 @@ shift and in their units. A *raw* one is the same with no shift. Both are double
 as arrays of shape (2, vectors, columns).
 """
 
+import math
 from functools import cached_property, reduce
 
 import numpy as np
@@ -76,7 +77,9 @@ class Surface:
             return losses / self.target_scale / self.target_scale
 
     def _mean_squares(self, whole: Floats) -> Floats:
-        squares = (products(whole, self.gram)[0] * whole[0]).sum(1)
+        # With no intercept, nothing is centred and the terms may cancel to their last digits.
+        terms = np.hstack(multiply(products(whole, self.gram), whole))
+        squares = np.array([math.fsum(row) for row in terms.tolist()])
         return np.maximum(squares, 0.0) / self.weight  # type: ignore[no-any-return]
 
 
