@@ -15,6 +15,7 @@ import pytest
 
 import squarely as sq
 from squarely.sources.spread import cluster as connecting
+from squarely.sources.spread import tree
 from tests.cluster import cluster
 from tests.command import squarely
 from tests.sources.spread.agreement import FORMULA, WORK, assert_same, cut, figures
@@ -220,3 +221,9 @@ def test_a_scheduler_that_goes_away():
         client.cluster.close()
         with pytest.raises(sq.ClusterError, match="went away"), connecting.connected(client):
             waiting.result(timeout=30)
+
+
+def test_a_job_too_large_to_go_with_each_task(client, days, table, monkeypatch):
+    monkeypatch.setattr(tree, "_INLINE_BYTES", 0)
+    for data in (sq.read(days, scheduler=client), cut(table, *range(15, 600, 15))):
+        assert_same(sq.fit(FORMULA, data), sq.fit(FORMULA, table))

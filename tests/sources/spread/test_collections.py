@@ -231,3 +231,10 @@ def test_columns_of_one_frame_go_by_position_too(table, tmp_path):
     expected = sq.fit(table[columns], table.y, weights=table.w)
     assert_same(sq.fit(stored[columns], stored.y, weights=stored.w), expected)
     assert_same(sq.fit(stored.x, stored.y, cv=3), sq.fit(table.x, table.y))
+
+
+@pytest.mark.parametrize("count", [1, 2, 16, 17, 256, 257, 1000, 4097])
+def test_the_tree_takes_each_partition_once_and_in_order(count):
+    data = bind(da.zeros(count, chunks=1), np.zeros(count))
+    with dask.config.set(scheduler="sync"):
+        assert data.fold(lambda batch: list(batch.places), iadd) == list(range(count))

@@ -50,8 +50,8 @@ class Spread(Source):
 
     def chunks(self, fields: tuple[Field, ...]) -> Iterator[Chunk]:
         raise OptionError(
-            "This goes through the rows in order, in one process, so it cannot be distributed "
-            f"(as with intervals for each row, and descent in mini-batches). {self._remedy}"
+            "This needs all the rows in one process, so it cannot be distributed, and they have "
+            f"not been collected. {self._remedy}"
         )
 
     def fold(

@@ -14,7 +14,7 @@ from uuid import uuid4
 import cloudpickle
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import DataNode, Task, TaskRef
+from dask.task_spec import Task, TaskRef
 
 from squarely import __version__
 from squarely.errors import DataError, MissingFileError, OptionError, SquarelyError
@@ -60,7 +60,7 @@ def folding(
     sent: Any = packed
     if len(packed) > _INLINE_BYTES:
         key = f"squarely-job-{token}"
-        tasks[key], sent = DataNode(key, packed), TaskRef(key)
+        tasks[key], sent = Task(key, bytes, packed), TaskRef(key)
     level = [
         Task((f"squarely-read-{token}", at), _leaf, __version__, sent, at, start, *each)
         for at, (start, each) in enumerate(zip(starts, arguments, strict=True))
@@ -72,7 +72,7 @@ def folding(
             return delayed(level[0].key, tasks, inputs)
         level = [
             Task(
-                (f"squarely-merge-{token}", len(tasks) + at),
+                (f"squarely-merge-{token}", len(tasks) + at // FAN),
                 _branch,
                 merge,
                 *(task.ref() for task in level[at : at + FAN]),
