@@ -22,39 +22,59 @@ from squarely.errors import (
     SquarelyError,
     SquarelyWarning,
 )
+from squarely.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from squarely import estimators as estimators
     from squarely import metrics as metrics
+    from squarely.linear.checks import Check as Check
+    from squarely.linear.descent import Descent as Descent
+    from squarely.linear.descent import descend as descend
+    from squarely.linear.groups import Groups as Groups
+    from squarely.linear.groups import fit_groups as fit_groups
+    from squarely.linear.hypotheses import compare as compare
+    from squarely.linear.least_squares import cross_validate as cross_validate
     from squarely.linear.least_squares import fit as fit
+    from squarely.linear.penalised import Penalised as Penalised
+    from squarely.linear.penalised import lasso as lasso
+    from squarely.linear.penalised import ridge as ridge
     from squarely.linear.result import Fit as Fit
+    from squarely.linear.updating import merge as merge
     from squarely.loading import load as load
+    from squarely.models.kmeans import kmeans as kmeans
+    from squarely.models.knn import knn as knn
+    from squarely.models.logistic import logistic as logistic
+    from squarely.models.pca import pca as pca
+    from squarely.models.tree import tree as tree
     from squarely.scores import Scores as Scores
     from squarely.sources.files import read as read
     from squarely.tables import Table as Table
 
-__version__ = "0.1.0"
-
 # Each is imported on first use, so that `squarely --help` need not wait for NumPy.
 _MODULES = ["estimators", "metrics"]
 _HOMES = {
+    "Check": "linear.checks",
+    "Descent": "linear.descent",
     "Fit": "linear.result",
+    "Groups": "linear.groups",
+    "Penalised": "linear.penalised",
     "Scores": "scores",
     "Table": "tables",
-    "fit": "linear.least_squares",
-    "load": "loading",
     "compare": "linear.hypotheses",
     "cross_validate": "linear.least_squares",
     "descend": "linear.descent",
+    "fit": "linear.least_squares",
     "fit_groups": "linear.groups",
     "kmeans": "models.kmeans",
     "knn": "models.knn",
-    "logistic": "models.logistic",
-    "pca": "models.pca",
-    "tree": "models.tree",
     "lasso": "linear.penalised",
+    "load": "loading",
+    "logistic": "models.logistic",
     "merge": "linear.updating",
-    "ridge": "linear.penalised",
+    "pca": "models.pca",
     "read": "sources.files",
+    "ridge": "linear.penalised",
+    "tree": "models.tree",
 }
 
 __all__ = [

@@ -14,3 +14,4 @@ FREE_EXPANSION_BYTES = 128 << 20  # once it has passed this size
 MAX_CLUSTER_CELLS = 200_000_000  # clusters times columns, for clustered errors
 MAX_FOLDS = 1_000
 MAX_GROUP_CELLS = 100_000_000  # groups times the sums that each keeps
+MAX_ALPHAS = 10_000  # penalties on one path

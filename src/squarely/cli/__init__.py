@@ -2,9 +2,9 @@
 
 import typer
 
-from squarely import __version__
 from squarely.cli import classic, descend, explain, fit, inference, penalised, saved, updating
 from squarely.cli.running import run
+from squarely.version import __version__
 
 app = typer.Typer(
     add_completion=False,

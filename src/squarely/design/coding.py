@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import product
 from typing import Any
@@ -97,6 +98,9 @@ _coding = lru_cache(Coding)
 
 def sorted_levels(levels: Sequence[Any], declared: Sequence[Level] = ()) -> list[Any]:
     """In the declared order; or else numbers by value, and then text by code point."""
+    if not declared:
+        with suppress(TypeError):  # numbers and text are mixed
+            return sorted(levels)
     rank = {level: at for at, level in enumerate(declared)}
     return sorted(levels, key=lambda one: (rank.get(one, len(rank)), _key(one)))
 

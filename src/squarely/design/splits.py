@@ -7,7 +7,7 @@ them, and a row goes where its cluster does.
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from numbers import Integral, Real
 from operator import or_
 from typing import NamedTuple
@@ -83,7 +83,8 @@ class Split(NamedTuple):
         """The batch's rows in each fold."""
         parts = self.parts(batch).astype(np.int16)  # which NumPy sorts by counting
         ends = np.bincount(parts + 1, minlength=self.folds + 1).cumsum()
-        return [batch.take(rows) for rows in np.split(parts.argsort(kind="stable"), ends[:-1])[1:]]
+        rows = batch.take(parts.argsort(kind="stable"))  # one large copy beats many small ones
+        return [rows.take(slice(*span)) for span in pairwise(ends.tolist())]
 
     def moments(self, data: Dataset) -> list[Moments]:
         """Each fold's Moments, from one pass."""

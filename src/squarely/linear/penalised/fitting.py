@@ -10,6 +10,7 @@ from squarely.design import Coding, Dataset, Design, bind
 from squarely.design.dataset import check_usable
 from squarely.design.splits import Split
 from squarely.errors import LimitError, OptionError
+from squarely.limits import MAX_ALPHAS
 from squarely.linear.aliasing import warn_of_aliases
 from squarely.linear.least_squares import from_moments
 from squarely.linear.penalised.problem import Penalty, Problem
@@ -18,8 +19,6 @@ from squarely.linear.penalised.validation import validate
 from squarely.linear.searched import check_number
 from squarely.linear.surface import Surface
 from squarely.moments import Moments, merge
-
-MAX_ALPHAS = 10_000
 
 Alphas = float | Iterable[float] | None
 

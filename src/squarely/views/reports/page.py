@@ -13,10 +13,10 @@ from typing import Any, NamedTuple, Protocol
 import jinja2
 from markupsafe import Markup
 
-from squarely import __version__
 from squarely.atomic import replacing
 from squarely.errors import OptionError
 from squarely.language import current, sentences, tr
+from squarely.version import __version__
 from squarely.views.blocks import Grid
 from squarely.views.summaries.linear import r2_figure
 from squarely.views.text import number, safe
