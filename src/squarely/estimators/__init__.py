@@ -16,13 +16,17 @@ if find_spec("sklearn") is None:
 
 from squarely.estimators.descent import GradientDescentRegressor
 from squarely.estimators.least_squares import LinearRegression, PolynomialRegression
+from squarely.estimators.logistic import LogisticRegression
+from squarely.estimators.pca import PCA
 from squarely.estimators.penalised import ElasticNet, Lasso, Ridge
 
 __all__ = [
+    "PCA",
     "ElasticNet",
     "GradientDescentRegressor",
     "Lasso",
     "LinearRegression",
+    "LogisticRegression",
     "PolynomialRegression",
     "Ridge",
 ]
