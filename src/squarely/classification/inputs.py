@@ -67,8 +67,9 @@ def scored(
 
 def _weights(given: Any, rows: int, others: int, name: str) -> Floats | None:
     weights = None if given is None else np.asarray(as_vector(given, "sample_weight"), float)
-    if others != rows or (weights is not None and len(weights) != rows):
-        name, others = (name, others) if others != rows else ("sample_weight", np.size(weights))
+    if others == rows and weights is not None:
+        name, others = "sample_weight", len(weights)
+    if others != rows:
         raise DataError(
             f"The lengths differ: y_true has {rows:,} but {name} has {others:,}. Give one for each."
         )

@@ -177,7 +177,7 @@ def _rate(
         labels = [_positive(classes, pos_label)]
     right = (actual == predicted) * (1.0 if weights is None else weights)
     each = (actual, right), (actual, weights), (predicted, weights)
-    counts = np.array([np.bincount(*pair, len(classes) + 1) for pair in each])[
+    counts = np.array([np.bincount(rows, by, len(classes) + 1) for rows, by in each])[
         :, _picks(classes, labels)
     ]
     found = rates_of(*(counts.sum(1, keepdims=True) if average == "micro" else counts))[which]
@@ -217,7 +217,7 @@ def _picks(classes: list[Level], labels: Any) -> list[int]:
     """The places of the `labels`. One that no row has is just past the last class."""
     if labels is None:
         return list(range(len(classes)))
-    places = {level: at for at, level in enumerate(classes)}
+    places: dict[Level | None, int] = {level: at for at, level in enumerate(classes)}
     return [
         places.get(tidy_level(each), len(classes)) for each in np.asarray(labels, object).tolist()
     ]

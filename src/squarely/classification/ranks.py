@@ -27,8 +27,8 @@ class Ranks(NamedTuple):
     def of(keys: Indices, inside: NDArray[np.bool_], weights: Floats | None = None) -> "Ranks":
         if weights is None:  # sorting values is far quicker than finding their order
             sides = [np.unique(keys[side], return_counts=True) for side in (inside, ~inside)]
-            (a, ins), (b, outs) = sides
-            return Ranks(a, ins * 1.0, ins * 0.0).merge(Ranks(b, outs * 0.0, outs * 1.0))
+            (a, ins), (b, outs) = ((keys, counts.astype(float)) for keys, counts in sides)
+            return Ranks(a, ins, np.zeros(len(a))).merge(Ranks(b, np.zeros(len(b)), outs))
         order = keys.argsort()
         return Ranks(keys[order], (weights * inside)[order], (weights * ~inside)[order])._tied(0)
 

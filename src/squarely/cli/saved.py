@@ -47,7 +47,7 @@ def predict(
     fit = load(model)
     if interval and not isinstance(fit, Estimate):
         raise OptionError(
-            "Only a least-squares fit has intervals. Leave out --interval, or fit with squarely fit."
+            "Only a least-squares fit has intervals. Leave them out, or fit with squarely fit."
         )
     bands = Bands(fit, interval, level) if interval else None
     beyond = bands.beyond if bands else Extrapolation(fit) if isinstance(fit, LinearModel) else None

@@ -17,6 +17,8 @@ from squarely.sources.arrays import take
 from squarely.sources.base import Labels
 from squarely.sources.columns import infinite
 
+_ZERO = bytes(8)
+
 
 class Batch(NamedTuple):
     """Gaps are still in it, as NaN or a code of -1."""
@@ -70,7 +72,7 @@ class Batch(NamedTuple):
 
     def moments(self) -> Moments:
         if self.target is None:  # zeros stand in for labels, or for no target at all
-            zeros = np.broadcast_to(0.0, self.rows)
+            zeros = np.ndarray((self.rows,), float, _ZERO, strides=(0,))
             if self.classes is not None and (gaps := self.classes.codes < 0).any():
                 zeros = np.where(gaps, np.nan, 0.0)
             return self._replace(target=zeros).moments()

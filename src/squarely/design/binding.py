@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -24,12 +24,12 @@ from squarely.sources.arrays import (
     kind_of,
     loose_column,
 )
-from squarely.sources.base import PLURALS, Column, Field, Kind, Source
+from squarely.sources.base import Column, Field, Kind, Source
 from squarely.sources.libraries import is_dask, origin, refuse_dask
 
 _WEIGHTS, _GROUPS = Field(f"{LOOSE}weights", "number"), Field(f"{LOOSE}group", "label")
 _DASK_ARRAY = ("dask", "Array")
-_TARGETS = {kind: Field(f"{LOOSE}y", kind) for kind in PLURALS}
+_TARGETS = {kind: Field(f"{LOOSE}y", kind) for kind in get_args(Kind)}
 
 
 def bind(

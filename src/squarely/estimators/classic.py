@@ -120,7 +120,8 @@ class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
             each if isinstance(each, str) else tidy_level(each) for each in classes.tolist()
         )
         labels: Any = Labels(codes.astype(np.int32), levels, True)  # type: ignore[arg-type]
-        self.classes_, weights = classes, self._weights(codes, sample_weight)
+        self.classes_ = classes
+        weights = self._weights(codes, sample_weight)
         self.fit_ = self._model(self._dataset(X, "classification", labels, weights))
         # The model lacks a class whose rows all have a weight of 0.
         self._places = np.array([levels.index(each) for each in self.fit_.schema.classes])

@@ -45,7 +45,7 @@ class LogisticRegression(Classifier):
     def decision_function(self, X: Any) -> Floats:
         """The log odds of the second class; or with more classes, a score for each."""
         scores = self._new(X) @ self.coef_.T + self.intercept_
-        return scores[:, 0] if len(self.coef_) == 1 else scores  # type: ignore[no-any-return]
+        return scores[:, 0] if len(self.coef_) == 1 else scores
 
     def _model(self, data: Dataset) -> Logistic:
         if self.penalty not in ("l2", None) or self.l1_ratio:

@@ -46,7 +46,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unsupervised):  # t
 
     def transform(self, X: Any) -> Floats:
         places = (self._new(X) - self.mean_) @ self.components_.T
-        return places / self._spreads() if self.whiten else places  # type: ignore[no-any-return]
+        return places / self._spreads() if self.whiten else places
 
     def inverse_transform(self, X: Any) -> Floats:
         check_is_fitted(self)

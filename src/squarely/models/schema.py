@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -108,6 +108,7 @@ def gather(
     data: Dataset, style: Style = "indicators", gaps: bool = False, copies: float = 2.0
 ) -> tuple[Schema, Rows]:
     """All the rows that count, in memory; refused before loading if so many `copies` won't fit."""
+    data.source.chunks(data.reading.fields)  # reads nothing; but Dask refuses, before any pass
     schema = survey(data, style, gaps)
     needed = 8 * copies * schema.n * (len(schema.features.names) + 1)
     if needed > 1 << 26 and needed > (free := free_memory()):
@@ -117,7 +118,7 @@ def gather(
             f"{free / 1e9:.1f} GB is free. Use fewer rows or columns, or a model that streams, "
             "such as fit or logistic."
         )
-    parts = data.fold(partial(_listed, schema), list.__add__, placed=False)
+    parts = list(map(schema.read, data.batches()))
     if len(parts) == 1:
         return schema, parts[0]
     columns: Any = list(zip(*parts, strict=True))[:3]
@@ -155,21 +156,15 @@ def schema_of(data: Dataset, census: Census, style: Style, gaps: bool) -> Schema
         refuse_identifier(design, at, found := tuple(census.levels[at]), census.n)
         known.append(_in_order(design, at, Category(found, census.declared[at])))
     features = Features(design, tuple(known), style) if known else _features(design, (), style)
+    classes: tuple[Level, ...] = ()
+    guess = (census.mean,) * (design.task == "regression")
+    if design.task == "classification":
+        classes = tuple(sorted_levels(list(census.levels[-1]), census.declared[-1]))
+        guess = tuple(census.levels[-1][each] / census.weight for each in classes)
     counts = census.n, census.rows, dict(census.missing)
-    schema = Schema(features, gaps, *counts, notes=data.source.notes)
-    if design.task != "classification":
-        return replace(schema, guess=(census.mean,) * (design.task == "regression"))
-    weights = census.levels[-1]
-    classes = tuple(sorted_levels(list(weights), census.declared[-1]))
-    return replace(
-        schema, classes=classes, guess=tuple(weights[c] / census.weight for c in classes)
-    )
+    return Schema(features, gaps, *counts, classes, guess, data.source.notes)
 
 
 @lru_cache
 def _features(design: Design, known: Levels, style: Style) -> Features:
     return Features(design, known, style)
-
-
-def _listed(schema: Schema, batch: Batch) -> list[Rows]:
-    return [schema.read(batch)]

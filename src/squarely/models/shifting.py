@@ -35,4 +35,4 @@ def scales(moments: Moments, basis: Basis) -> Floats:
         return np.ones(len(basis.columns))
     each = binary_exponents(moments.form[SCALE])
     exponents = column_exponents(basis.problem.steps, each, len(basis.order))
-    return np.ldexp(1.0, exponents[basis.place].clip(-1022, 1023))
+    return np.ldexp(1.0, exponents[basis.place].clip(-1022, 1023))  # type: ignore[no-any-return]

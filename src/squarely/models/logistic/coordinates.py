@@ -51,7 +51,7 @@ class Coordinates(NamedTuple):
                 return Coordinates(
                     schema, form, np.eye(len(kept)), to_raw, whiten[place][:, kept] * root
                 )
-        gram = cross_products(moments, basis)[0] / weight
+        gram = np.ascontiguousarray(cross_products(moments, basis)[0] / weight)
         return Coordinates(schema, form, gram, shifting(moments, basis, -1.0), None)
 
     def columns(self, batch: Batch) -> Floats:

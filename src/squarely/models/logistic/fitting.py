@@ -15,7 +15,7 @@ from squarely.linear.aliasing import warn_of_aliases
 from squarely.linear.estimate import Estimate
 from squarely.models.base import validated
 from squarely.models.logistic.coordinates import Coordinates, pooled
-from squarely.models.logistic.newton import State, minimise, solved
+from squarely.models.logistic.newton import State, minimise
 from squarely.models.logistic.overview import Overview, complete
 from squarely.models.logistic.result import Logistic
 from squarely.models.logistic.separation import Watch
@@ -28,6 +28,7 @@ from squarely.moments.solution import aligned
 # The reach of the last step. It is taken, which squares the coefficients' error; but the standard
 # errors are from before it, and a pass over much data is too dear to spend on their ninth digit.
 _TOLERANCE, _LARGE_TOLERANCE = 1e-10, 1e-7
+_NO_PENALTY = np.zeros((0, 0))
 
 
 def logistic(
@@ -80,6 +81,11 @@ def fit_dataset(data: Dataset, l2: float = 0.0, standardize: bool = True) -> Log
             f"{data.design.formula.target} has only one class, {schema.classes[0]!r:.40}, in the "
             "rows that count. Give rows of at least two classes."
         )
+    if len(schema.classes) > max(20, schema.n / 2):
+        raise DataError(
+            f"{data.design.formula.target} has {len(schema.classes):,} different values in "
+            f"{schema.n:,} rows, so they seem amounts rather than classes. Use fit for those."
+        )
     coding = Coding.of(data.design, moments)
     moments = aligned(moments, coding.basis)
     others, size = len(schema.classes) - 1, len(coding.terms)
@@ -94,7 +100,7 @@ def fit_dataset(data: Dataset, l2: float = 0.0, standardize: bool = True) -> Log
             raise DataError("Every feature is 0 in every row. Give the model an intercept.")
     to_raw = coordinates.to_raw * scales(moments, coding.basis)[:, None]
     unit = seen.census.weight / schema.n  # weights are taken over their mean
-    penalty = None
+    penalty = _NO_PENALTY
     if l2:
         sizes = (
             _standardized(coordinates, shifting(moments, coding.basis, 1.0))
@@ -104,8 +110,8 @@ def fit_dataset(data: Dataset, l2: float = 0.0, standardize: bool = True) -> Log
         penalty = _penalty(sizes[int(data.design.formula.intercept) :], others) * (l2 / unit)
     state = _search(_Rows(data, seen, coordinates, unit), coding, penalty)
     coef, errors = state.coef @ to_raw.T, np.full((others, size), np.nan)
-    if not l2:
-        errors = _errors(state.curvature, to_raw) / math.sqrt(unit)
+    if not l2 and not math.isnan(state.reach):
+        errors = _errors(state.sums[:-1, :-2], to_raw) / math.sqrt(unit)
     coef[:, aliased] = errors[:, aliased] = np.nan
     shares = np.array(schema.guess)
     null = -shares @ np.log(shares) if data.design.formula.intercept else math.log(others + 1)
@@ -154,7 +160,7 @@ class _Rows:
         return reduce(pooled, (_sums(self.coordinates, self._unit, coef, b) for b in self.kept))
 
 
-def _search(rows: _Rows, coding: Coding, penalty: Floats | None) -> State:
+def _search(rows: _Rows, coding: Coding, penalty: Floats) -> State:
     coordinates, schema = rows.coordinates, rows.coordinates.schema
     coef = np.zeros((len(schema.classes) - 1, len(coordinates.gram)))
     if schema.design.formula.intercept:
@@ -163,10 +169,10 @@ def _search(rows: _Rows, coding: Coding, penalty: Floats | None) -> State:
         if rows.step > 1 and rows.kept:
             # Most steps are taken on the sample. A faint penalty keeps it from being separated.
             faint = np.kron(np.eye(len(coef)), coordinates.gram) * 0.01
-            faint += 0 if penalty is None else penalty / rows.step
+            faint += penalty / rows.step if len(penalty) else 0
             start = minimise(rows.sample_sums, coef, coordinates.gram, faint, 0.03)
             coef = start.coef if start.converged else coef
-        watch = Watch(coordinates, coding.terms, rows.fold) if penalty is None else None
+        watch = Watch(coordinates, coding.terms, rows.fold) if not len(penalty) else None
         tolerance = _TOLERANCE if rows.step == 1 else _LARGE_TOLERANCE
         state = minimise(rows.sums, coef, coordinates.gram, penalty, tolerance, watch)
         if not state.converged and watch:
@@ -206,7 +212,8 @@ def _errors(curvature: Floats, to_raw: Floats) -> Floats:
     sizes = abs(to_raw).max(1, keepdims=True)  # which keep the squares within range
     size, unit = to_raw.shape[1], to_raw / np.where(sizes > 0, sizes, 1.0)
     with np.errstate(all="ignore"):
-        inverse = solved(curvature, np.eye(len(curvature)))
+        even = np.outer(*[curvature.diagonal() ** -0.5] * 2)  # so that units do not choose pivots
+        inverse = np.linalg.inv(curvature * even) * even
         blocks = (inverse[at : at + size, at : at + size] for at in range(0, len(inverse), size))
         return np.sqrt([((unit @ block) * unit).sum(1) for block in blocks]) * sizes.T  # type: ignore[no-any-return]
 

@@ -17,7 +17,12 @@ from squarely.models.base import Supervised
 from squarely.models.schema import Rows, Schema
 from squarely.tables import Table
 
-_SAVED = {"deviance": float, "null_deviance": float, "l2": float, "standardize": bool}
+_SAVED: dict[str, Any] = {
+    "deviance": float,
+    "null_deviance": float,
+    "l2": float,
+    "standardize": bool,
+}
 _SAVED |= {"steps": int, "converged": bool}
 _FIGURES = ("terms", "coef", "std_err", "z", "p", "odds_ratio", "aliased", "df_resid", "loglik")
 
@@ -187,7 +192,7 @@ class Logistic(Supervised):
 
 
 def softmax(scores: Floats) -> Floats:
-    """Probabilities, a row for each case, from scores with a row for each class. It uses them up."""
+    """Probabilities, a row for each case, from scores with a row for each class."""
     scores -= scores.max(0)
     np.exp(scores, out=scores)
     scores /= scores.sum(0)

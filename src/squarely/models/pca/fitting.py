@@ -1,6 +1,7 @@
 """Find principal components from the Moments of one pass; or from the rows, if they are few."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -10,16 +11,17 @@ from squarely.design import Dataset
 from squarely.errors import DataError, OptionError
 from squarely.kernels.algebra import doubled, inner
 from squarely.kernels.lanes import Floats
+from squarely.kernels.tiles import SHIFT
 from squarely.limits import MAX_COLUMNS
 from squarely.models.census import Census, sums_and_census
 from squarely.models.pca.result import PCA, shares_of
-from squarely.models.schema import Schema, gather, schema_of, survey
+from squarely.models.schema import Schema, gather, schema_of
 from squarely.models.shifting import cross_products, scales, shifting
 from squarely.models.tasks import bind_features
-from squarely.moments import Moments, merge
+from squarely.moments import Basis, Moments, merge
 from squarely.moments.solution import aligned
 
-_WIDE = 200  # features, from which it is worth a pass to see whether the rows are fewer
+_WIDE = 200  # features, from which it is worth a look to see whether the rows are fewer
 _SMALL = 1e-7  # a variance beside the largest, under which it would have lost seven digits
 
 
@@ -63,7 +65,7 @@ def fit_dataset(data: Dataset, k: int | float | None = None, standardize: bool =
             f"k must be a number of components from 1, or a share such as 0.9, not {k!r:.40}."
         )
     size = len(data.design.formula.terms)
-    wide = size >= _WIDE and survey(data).n < size
+    wide = size >= _WIDE and _has_fewer_rows(data, size)
     wanted = int(k) if k and whole else MAX_COLUMNS
     found = _from_rows(data, standardize) if wide else _from_sums(data, standardize, wanted)
     schema, most = found.schema, len(found.deviations)
@@ -73,9 +75,17 @@ def fit_dataset(data: Dataset, k: int | float | None = None, standardize: bool =
             "components. Ask for no more than that."
         )
     if k and not whole:
-        k = min(most, 1 + np.count_nonzero(shares_of(found.deviations).cumsum() < k - 1e-12))
+        k = min(most, 1 + int((shares_of(found.deviations).cumsum() < k - 1e-12).sum()))
     components = _signed(found.directions[: int(k or most)])
     return PCA(schema, components, found.deviations, found.mean, found.scale, bool(standardize))
+
+
+def _has_fewer_rows(data: Dataset, size: int) -> bool:
+    """It reads no more rows than it must. Dask's stay where they are, however few."""
+    with suppress(OptionError):
+        chunks = data.source.chunks(data.reading.fields)
+        return all(chunk.start + chunk.rows < size for chunk in chunks)
+    return False
 
 
 def _from_rows(data: Dataset, standardize: bool) -> _Found:
@@ -95,16 +105,17 @@ def _from_sums(data: Dataset, standardize: bool, wanted: int) -> _Found:
     moments, census = data.fold(sums_and_census, _merged, placed=False)
     schema = schema_of(data, census, PCA.style, False)
     _check_rows(schema)
-    basis, n = schema.features.basis, schema.n
+    basis, n, plain = schema.features.basis, schema.n, schema.features.is_plain
     moments = aligned(moments, basis)
-    sums, centring = cross_products(moments, basis), shifting(moments, basis, 1.0)[:, 1:]
-    units, offsets = 1 / scales(moments, basis)[1:], sums[0, 0, 1:] @ centring[1:] / n
-    mean = (centring[0] + offsets) * units
-    centring[0] = -offsets  # so it now gives the user's columns less their means
-    if plain := schema.features.is_plain:
-        products = sums[0, 1:, 1:] - np.outer(offsets, offsets * n)
+    units = 1 / scales(moments, basis)[1:]
+    if plain:
+        sums = moments.sums[0, :-1, :-1]  # only their lower triangle is set, or read
+        offsets = sums[1:, 0] / n
+        mean = moments.form[SHIFT, 1:-1] + offsets * units
+        products = sums[1:, 1:] - offsets[:, None] * sums[1:, 0]
     else:
-        products = centring.T @ sums[0] @ centring
+        mean, centring, sums = _centred(moments, basis)
+        mean, products = mean * units, centring.T @ sums[0] @ centring
     scale = np.ones(len(mean))
     if standardize:
         lengths = np.sqrt(np.maximum(products.diagonal(), 0.0) / (n - 1))
@@ -113,10 +124,21 @@ def _from_sums(data: Dataset, standardize: bool, wanted: int) -> _Found:
     units /= largest
     values, directions = _spectrum(products * units * units[:, None])
     most = min(n, len(mean))
-    wanted = min(wanted, n - 1, np.count_nonzero(products.diagonal()) if plain else most)
-    _refine(values, directions, sums, centring * units, wanted)
+    wanted = min(wanted, n - 1, int(np.count_nonzero(products.diagonal())))
+    if wanted and values[wanted - 1] <= _SMALL * values[0]:
+        _, centring, sums = _centred(moments, basis)
+        _refine(values, directions, sums, centring * units, wanted)
     spreads = np.sqrt(np.maximum(values[:most], 0.0) / (n - 1)) * largest
     return _Found(schema, mean, scale, spreads, directions[:most])
+
+
+def _centred(moments: Moments, basis: Basis) -> tuple[Floats, Floats, Floats]:
+    """The user's columns' means; those columns less them, in terms of the shifted ones; and the
+    shifted ones' cross-products."""
+    sums, centring = cross_products(moments, basis), shifting(moments, basis, 1.0)[:, 1:]
+    offsets = sums[0, 0, 1:] @ centring[1:] / moments.n
+    mean, centring[0] = centring[0] + offsets, -offsets
+    return mean, centring, sums
 
 
 def _spectrum(products: Floats) -> tuple[Floats, Floats]:
@@ -157,8 +179,7 @@ def _or_one(scales: Floats) -> Floats:
 
 
 def _signed(directions: Floats) -> Floats:
-    """With each one's largest entry positive: the first, of those that only rounding tells apart."""
-    sizes = abs(directions)
-    largest = (sizes >= sizes.max(1, keepdims=True) * (1 - 1e-9)).argmax(1)
+    """With each one's largest entry positive: the first, if only rounding tells them apart."""
+    largest = (abs(directions) * (1 - 1e-11 * np.arange(directions.shape[1]))).argmax(1)
     signs = np.sign(directions[np.arange(len(directions)), largest])
     return np.ascontiguousarray(directions * signs[:, None] + 0.0)

@@ -100,7 +100,7 @@ class PCA(Model):
         return Table({"feature": self.features, **each})
 
     def outputs(self, x: Floats) -> Floats:
-        return (x - self.mean) @ (self.components / self.scale).T  # type: ignore[no-any-return]
+        return (x - self.mean) @ (self.components / self.scale).T
 
     def columns(self, batch: Batch) -> dict[str, NDArray[Any]]:
         return dict(zip(self.names, self.evaluate(batch).T, strict=True))

@@ -1,0 +1,64 @@
+"""Logistic regression and PCA, against the fastest of scikit-learn's solvers that is as good."""
+
+import warnings
+from functools import partial
+
+import numpy as np
+from sklearn import datasets
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+
+import squarely as sq
+from benchmarks import harness
+
+CLOSE = 1e-3  # how near a peer's probabilities must come to the best fit's
+
+
+def made(rows, columns):
+    """Invented rows, whose columns are a little correlated."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(rows, columns)) + 0.5 * rng.normal(size=(rows, 1))
+    scores = x @ rng.normal(size=columns) * 1.5 / columns**0.5
+    return x, (rng.logistic(size=rows) < scores).astype(int)
+
+
+def real(name):
+    x, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+    return (x - x.mean(0)) / np.maximum(x.std(0), 1e-9), y
+
+
+def logistic(label, x, y, l2, solvers):
+    """Each solver runs at the loosest tolerance, from its default down, that gets `CLOSE`."""
+    ours = partial(sq.logistic, x, y, l2=l2, standardize=False)
+    best, peers = ours().predict_proba(x[:2000]), {}
+    for solver in solvers:
+        for tol in (1e-4, 1e-5, 1e-6, 1e-7):
+            peer = LogisticRegression(C=1 / (l2 or 1e-12), solver=solver, tol=tol, max_iter=2000)
+            if abs(peer.fit(x, y).predict_proba(x[:2000]) - best).max() < CLOSE:
+                peers[f"{solver} (tol {tol:g})"] = partial(peer.fit, x, y)
+                break
+    harness.compare(label, ours, peers, 2)
+
+
+def pca(label, x, solvers):
+    peers = {solver: partial(PCA(2, svd_solver=solver).fit, x) for solver in solvers}
+    harness.compare(label, partial(sq.pca, x, 2), peers, 2)
+
+
+def main():
+    small, large = made(150, 4), made(1_000_000, 20)
+    for _ in range(30):  # as in any loop of small fits, the kernels are soon compiled
+        sq.logistic(*small), sq.pca(small[0])
+    harness.heading("Logistic regression")
+    solvers = ("lbfgs", "newton-cholesky", "newton-cg", "liblinear")
+    with warnings.catch_warnings(action="ignore"):
+        logistic("150 × 4", *small, 0, solvers)
+        logistic("20k × 20", *made(20_000, 20), 0, solvers[:2])
+        logistic("1M × 20", *large, 0, solvers[:2])
+        for name in ("wine", "breast_cancer", "digits"):
+            logistic(f"{name}, standardised, C = 1", *real(name), 1, solvers[:3])
+    harness.heading("PCA, two components")
+    pca("150 × 4", small[0], ("covariance_eigh", "full"))
+    pca("1M × 20", large[0], ("covariance_eigh",))
+    for name in ("wine", "breast_cancer", "digits"):
+        pca(name, real(name)[0], ("covariance_eigh",))
