@@ -16,9 +16,9 @@ from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 
-from squarely import __version__
 from squarely.errors import DataError, MissingFileError, OptionError, SquarelyError
 from squarely.sources.base import Chunk, Field, Labels, Source
+from squarely.version import __version__
 
 FAN = 16  # answers that one task merges
 _INLINE_BYTES = 1 << 16  # a larger job goes to each worker once, and not with each task
