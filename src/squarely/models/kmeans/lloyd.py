@@ -1,0 +1,170 @@
+"""Lloyd's steps from k-means++ starts. A step needs only a tally of the rows, and tallies merge."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from squarely.errors import DataError
+from squarely.kernels import centres as kernels
+from squarely.kernels import threads
+from squarely.kernels.across import padded
+from squarely.kernels.centres import EXTRA, FARTHEST, FARTHEST_ROW, INERTIA, ROWS, WEIGHT
+from squarely.kernels.distances import frozen
+from squarely.kernels.inputs import Inputs, inputs_for, run
+from squarely.kernels.lanes import Floats, Indices
+
+_NO_WEIGHTS, _NO_LABELS = frozen(np.empty(0)), np.empty(0, np.int64)
+_BLOCK = 2048  # rows
+
+
+class Tally(NamedTuple):
+    """What the rows nearest to each centre add up to, and the farthest of them."""
+
+    sums: Floats  # `kernels.centres` names the columns
+    farthest: Floats
+
+    @property
+    def inertia(self) -> float:
+        return float(self.sums[:, INERTIA].sum())
+
+    def merge(self, later: "Tally") -> "Tally":
+        sums, farther = self.sums + later.sums, later.sums[:, FARTHEST] > self.sums[:, FARTHEST]
+        sums[:, FARTHEST] = np.maximum(self.sums[:, FARTHEST], later.sums[:, FARTHEST])
+        return Tally(sums, np.where(farther[:, None], later.farthest, self.farthest))
+
+
+class Points:
+    """Rows in memory, with no gaps, and positive weights if any. They are not copied."""
+
+    def __init__(self, x: Floats, weights: Floats | None, scale: Floats) -> None:
+        self.x, self.scale = frozen(np.ascontiguousarray(x)), scale
+        self.weights = _NO_WEIGHTS if weights is None else frozen(np.ascontiguousarray(weights))
+        self._table: Inputs = None
+
+    def tally(self, centres: Floats, labels: Indices = _NO_LABELS) -> Tally:
+        """Also write each row's cluster in `labels`, if they are given."""
+
+        def part(span: tuple[int, int]) -> Tally:
+            rows = inputs, self.x, self.weights, *span
+            sums = run(kernels.tally, *rows, centres, self.scale, labels)
+            return Tally(sums, self.x.take(sums[:, FARTHEST_ROW].astype(np.intp), axis=0))
+
+        if not len(self.x):
+            return Tally(np.zeros((len(centres), len(self.scale) + EXTRA)), centres)
+        inputs = self._inputs(len(centres))
+        return reduce(Tally.merge, threads.ordered(part, self._spans(len(centres))))
+
+    def labels(self, centres: Floats) -> Indices:
+        self.tally(centres, labels := np.empty(len(self.x), np.int64))
+        return labels
+
+    def costs(self, centres: Floats) -> Floats:
+        """Each row's weight times its squared distance to the nearest centre."""
+        labels, costs = self.labels(centres), np.empty(len(self.x))
+        for at in range(0, len(self.x), _BLOCK):
+            part = slice(at, at + _BLOCK)
+            gaps = (self.x[part] - centres.take(labels[part], axis=0)) * self.scale
+            costs[part] = np.einsum("ij,ij->i", gaps, gaps)
+        return costs * self.weights if len(self.weights) else costs
+
+    def in_order(self) -> "Points":
+        """Sorted by their values, so that starts do not depend on the order of the rows."""
+        order = np.lexsort(self.x.T[:3][::-1])
+        return Points(self.x[order], self.weights[order] if len(self.weights) else None, self.scale)
+
+    def start(self, k: int, random: np.random.Generator) -> Floats:
+        """Greedy k-means++ (Arthur and Vassilvitskii, 2007): the best of a few draws each time."""
+        n, trials = len(self.x), 2 + int(math.log(k))
+        memory = np.zeros((2 + trials, padded(n)))
+        weights, costs, out = memory[:1], memory[1:2], memory[2:]
+        weights[0, :n], costs[0, :n] = self.weights if len(self.weights) else 1.0, np.inf
+        chosen, odds, spans = [], weights[0, :n], self._spans(trials)
+        inputs = self._inputs(k * trials)
+        for draws in random.random((k, trials)):
+            ends = odds.cumsum()
+            picks = ends[:-1].searchsorted(draws[: trials if chosen else 1] * ends[-1], "right")
+            rest = self.x.take(picks, axis=0), self.scale, costs, out
+
+            def part(span: tuple[int, int], rest: tuple[Floats, ...] = rest) -> Floats:
+                return run(kernels.audition, inputs, weights, *span, *rest)
+
+            best = reduce(np.add, threads.ordered(part, spans)).argmin()
+            chosen.append(picks[best])
+            costs[0], odds = out[best], costs[0, :n]
+        return self.x.take(chosen, axis=0)
+
+    def _inputs(self, centres: int) -> Inputs:
+        """For the kernels, which are interpreted until the work so far would repay compiling."""
+        if not isinstance(self._table, np.ndarray):
+            seconds = (self.x.size + 2 * len(self.x)) * (1e-6 + 1e-7 * centres)
+            self._table = inputs_for([self.x], seconds)
+        return self._table
+
+    def _spans(self, centres: int) -> list[tuple[int, int]]:
+        return threads.spans(len(self.x), self.x.size * (centres + 16) * 4e-11)
+
+
+class Run(NamedTuple):
+    """Where some steps ended. The tally is of these centres."""
+
+    centres: Floats
+    tally: Tally
+    steps: int
+    converged: bool
+
+
+def settle(
+    tally: Callable[[Floats], Tally], centres: Floats, scale: Floats, max_steps: int, tol: float
+) -> Run:
+    """Move each centre to the mean of its rows, until the moves are small.
+
+    They are small when their squares add up to `tol` times a feature's variance within clusters.
+    """
+    for step in range(1, max_steps + 1):
+        found = tally(centres)
+        sums, weights = found.sums[:, :-EXTRA], found.sums[:, WEIGHT, None]
+        totals = found.sums.sum(0).tolist()
+        if not math.isfinite(totals[INERTIA]):
+            raise DataError(
+                "The squared distances are too large for float64. Standardise the features, or "
+                "rescale them."
+            )
+        variance, refilled = totals[INERTIA] / totals[WEIGHT] / len(scale), False
+        if weights.all():
+            moved = centres + sums / weights
+        else:
+            moved = centres + sums / np.where(weights > 0, weights, 1.0)
+            refilled = _refill(moved, found)
+        distance = math.inf if refilled else _squares((moved - centres) * scale)
+        if distance <= 1e-26 * variance:  # no row has changed its cluster
+            return Run(centres, found, step, True)
+        centres = moved
+        if distance <= tol * variance:
+            return Run(centres, tally(centres), step, True)
+    return Run(centres, tally(centres), max_steps, False)
+
+
+def best_run(points: Points, k: int, restarts: int, seed: int, max_steps: int, tol: float) -> Run:
+    """The best of several runs from k-means++ starts, with its centres sorted."""
+    random, points = np.random.default_rng(seed), points.in_order()
+    starts = (points.start(k, random) for _ in range(restarts))
+    runs = (settle(points.tally, start, points.scale, max_steps, tol) for start in starts)
+    best = min(runs, key=lambda each: each.tally.inertia)
+    centres = best.centres[np.lexsort(best.centres.T[::-1])]
+    return best._replace(centres=centres, tally=points.tally(centres))
+
+
+def _refill(centres: Floats, found: Tally) -> bool:
+    """Move the centres that no row is nearest to onto the rows that are worst served."""
+    far = np.where(found.sums[:, ROWS] > 1, found.sums[:, FARTHEST], 0.0)
+    empty = np.flatnonzero(found.sums[:, ROWS] == 0)
+    donors = np.argsort(-far, kind="stable")[: min(len(empty), np.count_nonzero(far))]
+    centres[empty[: len(donors)]] = found.farthest[donors]
+    return len(donors) > 0
+
+
+def _squares(values: Floats) -> float:
+    return float((values * values).sum())

@@ -1,0 +1,114 @@
+"""The rows that k-means goes over again and again: held if few, and otherwise read anew."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial, reduce
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from squarely.design import Batch, Dataset
+from squarely.design.splits import scramble
+from squarely.errors import OptionError
+from squarely.kernels.centres import WEIGHT
+from squarely.kernels.lanes import Floats, Indices
+from squarely.models.kmeans.lloyd import Points, Run, Tally
+from squarely.models.scales import Spread
+from squarely.models.schema import Schema, free_memory
+from squarely.sources.arrays import Matrix
+
+T = TypeVar("T")
+
+HELD_BYTES = 256 << 20  # of rows that are not already an array, past which they are streamed
+
+
+class Block(NamedTuple):
+    x: Floats
+    weights: Floats | None
+    places: range | Indices
+
+
+class Passes:
+    def __init__(self, data: Dataset, schema: Schema, n: int) -> None:
+        """`n` is the number of rows."""
+        self._data, self._schema, self._n = data, schema, n
+        self._held: list[Block] | None = None
+        size = 8 * n * len(schema.features.names)
+        if (size <= HELD_BYTES or isinstance(data.source, Matrix)) and (
+            size < 1 << 24 or size < free_memory() / 4
+        ):
+            with suppress(OptionError):  # Dask's rows stay on its workers
+                self._held = [_block(schema, batch) for batch in data.batches()]
+
+    def fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T], placed: bool) -> T:
+        if self._held is not None:
+            return reduce(merge, map(function, self._held))
+        return self._data.fold(partial(_in_blocks, self._schema, function, merge), merge, placed)
+
+    def scale(self) -> Floats:
+        """What standardises the features."""
+        return self.fold(_spread, Spread.merge, False).scale(self._schema.features)
+
+    def tallier(self, scale: Floats) -> Callable[[Floats], Tally]:
+        """A function that makes one pass, from centres to their tally."""
+        if self._held is None:
+            return lambda centres: self.fold(partial(_tally, scale, centres), Tally.merge, False)
+        parts = [Points(x, weights, scale) for x, weights, _ in self._held]
+        return lambda centres: reduce(Tally.merge, (part.tally(centres) for part in parts))
+
+    def sample(self, size: int, scale: Floats, seed: int, rough: Run | None = None) -> Points:
+        """About so many rows, weighted to stand for all. Those far from `rough` are likelier.
+
+        So a small, distant cluster is not missed (Bachem, Lucic and Krause, 2018).
+        """
+        draw: Any = (
+            _whole if self._n <= size else partial(_drawn, size, self._n, scale, seed, rough)
+        )
+        xs, weights, _ = zip(*self.fold(draw, list.__add__, self._n > size), strict=True)
+        return Points(
+            np.concatenate(xs), None if weights[0] is None else np.concatenate(weights), scale
+        )
+
+
+def _block(schema: Schema, batch: Batch) -> Block:
+    x, _, weights, kept, _ = schema.read(batch)
+    return Block(x, weights, batch.places if kept is None else _numbered(batch.places)[kept])
+
+
+def _numbered(places: range | Indices) -> Indices:
+    return np.arange(places.start, places.stop) if isinstance(places, range) else places
+
+
+def _in_blocks(
+    schema: Schema, function: Callable[[Block], T], merge: Callable[[T, T], T], batch: Batch
+) -> T:
+    return reduce(merge, (function(_block(schema, part)) for part in schema.features.slices(batch)))
+
+
+def _spread(block: Block) -> Spread:
+    (x, weights, _), step = block, 1 + (1 << 17) // block.x.shape[1]
+    parts = (slice(at, at + step) for at in range(0, len(x) or 1, step))
+    each = (Spread.of(x[part], None if weights is None else weights[part]) for part in parts)
+    return reduce(Spread.merge, each)
+
+
+def _tally(scale: Floats, centres: Floats, block: Block) -> Tally:
+    return Points(block.x, block.weights, scale).tally(centres)
+
+
+def _whole(block: Block) -> list[Block]:
+    return [block]
+
+
+def _drawn(
+    size: int, n: int, scale: Floats, seed: int, rough: Run | None, block: Block
+) -> list[Block]:
+    """A row's fate depends on its place in the source, and so not on the chunks."""
+    x, weights = block.x, np.ones(len(block.x)) if block.weights is None else block.weights
+    share = np.full(len(x), 1 / n)
+    if rough and rough.tally.inertia:
+        costs = Points(x, block.weights, scale).costs(rough.centres)
+        share = (weights / rough.tally.sums[:, WEIGHT].sum() + costs / rough.tally.inertia) / 2
+    chance, places = np.minimum(size * share, 1.0), _numbered(block.places)
+    kept = np.flatnonzero(scramble(places, seed, 1 + bool(rough)) < chance * 2.0**31)
+    return [Block(x[kept], weights[kept] / chance[kept], places[kept])]
