@@ -19,6 +19,7 @@ from squarely.errors import (
     LimitError,
     ModelFileError,
     OptionError,
+    SeparationError,
     SquarelyError,
     SquarelyWarning,
 )
@@ -88,6 +89,7 @@ __all__ = [
     "LimitError",
     "ModelFileError",
     "OptionError",
+    "SeparationError",
     "SquarelyError",
     "SquarelyWarning",
 ]

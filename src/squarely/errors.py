@@ -16,6 +16,10 @@ class DataTypeError(DataError, TypeError):
     """The data is of the wrong type, such as text or complex where real numbers belong."""
 
 
+class SeparationError(DataError):
+    """The features split the classes, so logistic regression has no finite coefficients."""
+
+
 class MissingFileError(DataError, FileNotFoundError):
     """A path or a pattern names no file."""
 

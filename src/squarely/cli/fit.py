@@ -80,7 +80,7 @@ def fit(
         rereads = kind != "classical" or validated or check or outputs.need_rows
         if (one_pass or by) and not rereads:
             source.expect_one_pass()
-        options = {"degree": 1 if auto else _whole(degree), "weights": weights}
+        options: dict[str, Any] = {"degree": 1 if auto else _whole(degree), "weights": weights}
         data = bind(formula, source, **options, intercept=intercept, groups=by or cluster)
         if by:
             _fit_groups(data, outputs)

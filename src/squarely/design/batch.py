@@ -13,6 +13,7 @@ from squarely.kernels.lanes import Floats
 from squarely.kernels.tiles import INVALID, Codes
 from squarely.limits import MAX_COLUMNS
 from squarely.moments import Category, Moments, accumulate
+from squarely.moments.accumulate import NO_CODES
 from squarely.sources.arrays import take
 from squarely.sources.base import Labels
 from squarely.sources.columns import infinite
@@ -70,17 +71,20 @@ class Batch(NamedTuple):
             return self
         return self.take(np.flatnonzero(known))
 
-    def moments(self) -> Moments:
+    def moments(self, precise: bool = False) -> Moments:
         if self.target is None:  # zeros stand in for labels, or for no target at all
             zeros = np.ndarray((self.rows,), float, _ZERO, strides=(0,))
             if self.classes is not None and (gaps := self.classes.codes < 0).any():
                 zeros = np.where(gaps, np.nan, 0.0)
-            return self._replace(target=zeros).moments()
+            return self._replace(target=zeros).moments(precise)
         if self.groups is not None and (self.groups.codes < 0).any():
             grouped = self.grouped()
-            return grouped.moments()._replace(rows=self.rows, ungrouped=self.rows - grouped.rows)
+            return grouped.moments(precise)._replace(
+                rows=self.rows, ungrouped=self.rows - grouped.rows
+            )
         layout, weighted = self.design.layout, self.weights is not None
-        moments = accumulate(layout, self.arrays, weighted, *(self.coded() if self.labels else ()))
+        codes, categories = self.coded() if self.labels else (NO_CODES, ())
+        moments = accumulate(layout, self.arrays, weighted, codes, categories, precise)
         if moments.n < self.rows and moments.census[INVALID].any():
             self.refuse_invalid()
         return moments

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -44,6 +45,8 @@ def bind(
 ) -> Dataset:
     """The data to fit. `weights` and `groups` are each a column's name, or a value for each row."""
     jit.count_job()
+    if type(degree) is not int and not np.isscalar(degree):  # the caches below need to hash it
+        raise OptionError(f"degree must be a whole number, 1 or more, not {degree!r}.")
     if y is None:
         needs = "the data after the formula" if isinstance(x, str) else "y after x"
         raise DataTypeError(f'Give {needs}: the forms are (x, y) and ("y ~ x", data).')
@@ -93,12 +96,15 @@ def bind_new(
     jit.count_job()
     if isinstance(x, str) and "~" in x and is_table(y):  # the formula again
         x, y = y, None
+    if origin(x) == ("pandas", "Series") and _is_row(design, x):
+        x = x.to_dict()
     loose = _loose(y, None if weights is True else weights, design.task)
     found: bool | Field = next(iter(loose)) if y is not None else target
     if y is not None and len(design.target_fields) > 1:
         raise DataError(f"The target is {design.formula.target}, so give a table with its columns.")
-    source = open_source(x) if is_table(x) else _positional(design, x)
-    if found is True and not is_table(x):
+    tabular = is_table(x) and not _is_cells(design, x)
+    source = open_source(x) if tabular else _positional(design, x)
+    if found is True and not tabular:
         raise DataTypeError("This needs the target too. Give x and y, or a table with both.")
     renamed: Mapping[Field, Field] = {}
     if not source.bare:
@@ -138,7 +144,9 @@ def _loose(y: Any, weights: Any, task: Task) -> dict[Field, Column]:
 def _groups(given: Any, source: Source, loose: dict[Field, Column]) -> tuple[Field, ...]:
     """The columns that `given` names; or else it has a label for each row, and joins `loose`."""
     listed = isinstance(given, list | tuple) and not source.bare and len(given) < 10
-    if isinstance(given, str) or (listed and any(name in source.names for name in given)):
+    if isinstance(given, str) or (
+        listed and len(set(given)) == len(given) and any(name in source.names for name in given)
+    ):
         return tuple(_named(name, "label", source) for name in (given if listed else [given]))
     loose[_GROUPS] = loose_column(given, "group", labels=True)
     return (_GROUPS,)
@@ -187,6 +195,22 @@ def _matrix(matrix: Any, names: tuple[str, ...], bare: bool = True) -> Source:
     )
 
 
+def _is_cells(design: Design, x: Any) -> bool:
+    """Whether a list of text is of levels or dates for the model, rather than of files."""
+    takes_text = bool(design.categories) or design.has_times
+    if not takes_text or not isinstance(x, list | tuple) or not isinstance(x[0], str):
+        return False
+    return not any(sign in x[0] for sign in ".*/\\") and not Path(x[0]).exists()
+
+
+def _is_row(design: Design, series: Any) -> bool:
+    """Whether a pandas series is one row of a frame, labelled by the columns' names."""
+    if not design.named or series.index.dtype.kind != "O":
+        return False
+    labels = Columns(map(str, series.index))
+    return len(design.features) > 1 or any(map(labels.matches, design.features))
+
+
 def _positional(design: Design, x: Any) -> Source:
     names, labelled = design.features, bool(design.categories)
     if origin(x) == ("dask", "Series") and len(names) < 2:
@@ -195,7 +219,8 @@ def _positional(design: Design, x: Any) -> Source:
         matrix = x[:, None] if x.ndim == 1 and len(names) < 2 else x
     else:
         refuse_dask(x, "x")
-        matrix = np.asarray(x, object) if labelled else as_numbers(x, "x")
+        cells = labelled or (design.has_times and not hasattr(x, "dtype"))
+        matrix = np.asarray(x, object) if cells else as_numbers(x, "x")
     if matrix.ndim < 2:  # values of the one feature, or else one row
         matrix = matrix.reshape((-1, 1) if len(names) < 2 else (1, -1))
     if matrix.ndim != 2 or (names and matrix.shape[1] != len(names)):
@@ -203,6 +228,8 @@ def _positional(design: Design, x: Any) -> Source:
             f"The model takes {len(names):,} features ({', '.join(names):.200}), but the new data "
             f"has the shape {np.shape(x)}. Give a column for each, in that order."
         )
+    if labelled and matrix.size and isinstance(matrix[0, 0], list | tuple):
+        raise DataError("The rows of x differ in length. Give each the same number.")
     by_column = labelled or design.has_times or kind_of(matrix) == "time"
     return _matrix(matrix if names else matrix[:, :0], names, not by_column)
 

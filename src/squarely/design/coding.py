@@ -113,18 +113,24 @@ def _spelling(level: Level) -> str:
     return str(level).lower() if str(level).lower() in ("true", "false") else str(level)
 
 
+def check_baseline(design: Design, category: int, levels: Sequence[Level]) -> None:
+    if category in design.baselines and not _baseline(design, category, levels):
+        raise FormulaError(
+            f"{design.categories[category]} has no level {design.baselines[category]!r} to be the "
+            f"baseline. Choose one of its levels, such as {', '.join(map(repr, levels[:8]))}."
+        )
+
+
+def _baseline(design: Design, category: int, levels: Sequence[Level]) -> list[Level]:
+    """The level that the formula chose, if there is one. A fold of the rows may lack it."""
+    if (wanted := tidy_level(design.baselines.get(category))) is None:
+        return []
+    return [each for each in levels if each == wanted or _spelling(each) == _spelling(wanted)][:1]
+
+
 def _in_order(design: Design, at: int, category: Category) -> tuple[Level, ...]:
     levels = sorted_levels(category.levels, category.declared)
-    if at not in design.baselines:
-        return tuple(levels)
-    wanted = tidy_level(design.baselines[at])
-    for level in levels:
-        if level == wanted or _spelling(level) == _spelling(wanted or ""):
-            return level, *(other for other in levels if other is not level)
-    raise FormulaError(
-        f"{design.categories[at]} has no level {wanted!r} to be the baseline. "
-        f"Choose one of its levels, such as {', '.join(map(repr, levels[:8]))}."
-    )
+    return tuple(dict.fromkeys([*_baseline(design, at, levels), *levels]))
 
 
 def _with_all_levels(design: Design) -> Iterator[set[Factor]]:

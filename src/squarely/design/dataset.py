@@ -5,6 +5,7 @@ from functools import partial, reduce
 from typing import Any, NamedTuple, TypeVar
 
 from squarely.design.batch import Batch, as_floats, combined, refuse_identifier
+from squarely.design.coding import check_baseline
 from squarely.design.design import Design
 from squarely.errors import DataError
 from squarely.formula import Expression, Name, evaluate, names_in
@@ -149,9 +150,9 @@ class Dataset(NamedTuple):
         """As `fold`, on threads and in short batches, for a function that makes arrays of rows."""
         return self.fold(partial(_in_slices, function, merge), merge, placed)
 
-    def moments(self) -> Moments:
+    def moments(self, precise: bool = False) -> Moments:
         """One pass over the rows. It is an error if none of them counts."""
-        moments = self.fold(Batch.moments, merge, placed=False)
+        moments = self.fold(partial(Batch.moments, precise=precise), merge, placed=False)
         check_usable(self.design, moments)
         return moments
 
@@ -170,6 +171,7 @@ def check_usable(design: Design, moments: Moments) -> None:
         )
     for at, category in enumerate(moments.categories):
         refuse_identifier(design, at, category.levels, moments.n)
+        check_baseline(design, at, category.levels)
 
 
 def missing(design: Design, moments: Moments) -> dict[str, int]:

@@ -10,7 +10,7 @@ from squarely.formula import parse
 from squarely.kernels import tiles
 from squarely.kernels.lanes import Floats
 from squarely.moments import Category, Layout, Moments
-from squarely.moments.accumulate import tallies_for
+from squarely.moments.accumulate import may_be_rough, tallies_for
 
 Json = dict[str, Any]
 
@@ -78,7 +78,8 @@ def decode_moments(saved: Json, layout: Layout) -> Moments:
         for table, shape in zip(saved["tables"], tallies_for(layout, categories)[1], strict=True)
     )
     rows, ungrouped = int(saved["rows"]), int(saved["ungrouped"])
-    return Moments(layout, form, census, rows, sums, tables, categories, ungrouped)
+    rough = may_be_rough(layout, rows)
+    return Moments(layout, form, census, rows, sums, tables, categories, ungrouped, rough)
 
 
 def numbers(saved: Any, *shape: int) -> Floats:

@@ -1,6 +1,9 @@
 """Double-double operations on whole matrices, for the steps between kernels."""
 
+from functools import lru_cache
+
 import numpy as np
+from numpy.typing import NDArray
 
 from squarely.kernels.across import Halves, dot, get, matrices, put
 from squarely.kernels.double import Pair, add, loose_multiply
@@ -22,7 +25,16 @@ def _add_to(total: Halves, more: Halves) -> None:
 
 def mirrored(lower: Floats) -> Floats:
     """Symmetric matrices, from their lower triangles."""
-    return lower + np.tril(lower, -1).swapaxes(-1, -2)
+    return np.ascontiguousarray(np.where(_below(lower.shape[-1]), lower, lower.swapaxes(-1, -2)))
+
+
+def lower_part(matrices: Floats) -> Floats:
+    return np.where(_below(matrices.shape[-1]), matrices, 0.0)
+
+
+@lru_cache(4)
+def _below(size: int) -> NDArray[np.bool_]:
+    return np.tri(size, dtype=bool)
 
 
 def doubled(values: Floats) -> Floats:

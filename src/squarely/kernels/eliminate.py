@@ -113,7 +113,7 @@ def finish(inverse: Halves, figures: Floats, problem: Problem, form: Floats) -> 
         if figures[PIVOT, j]:
             figures[SHARE, j] = 1.0 / math.sqrt(figures[PIVOT, j])
         else:
-            _hand_down(raw, j)
+            _hand_down(inverse, raw, j)
     # A loss that we can find to ten digits is reported as it is, whatever its cause.
     if figures[PIVOT, target] <= 1e-20 * explained and is_noise(inverse, figures, target):
         figures[PIVOT, target] = 0.0
@@ -133,14 +133,19 @@ def finish(inverse: Halves, figures: Floats, problem: Problem, form: Floats) -> 
 
 
 @helper
-def _hand_down(raw: Halves, j: int) -> None:
-    """Pass what later columns owe to aliased column j on to the columns that it is made of."""
+def _hand_down(inverse: Halves, raw: Halves, j: int) -> None:
+    """Pass what later columns owe to aliased column j on to the columns that it is made of.
+
+    `inverse` follows, so that predictions are those of the raw coefficients on any new row.
+    """
     size, owed = raw.shape[1], False
     for later in range(j + 1, size):
         owed |= raw[0, j, later] != 0.0
     raw[0, j, j] = 0.0
     if owed:
-        for k in range(j):
+        for k in range(j + 1):
+            high, low = get(inverse, k, j)
+            add_row(inverse, k, (-high, -low), raw, j, size)
             high, low = get(raw, k, j)
             add_row(raw, k, (-high, -low), raw, j, size)
         for later in range(j + 1, size):

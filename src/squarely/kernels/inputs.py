@@ -23,7 +23,7 @@ TYPES = ("f8", "f4", "i1", "i2", "i4", "u1", "u2", "u4", "i8", "u8", "M8")
 FIRST_LONG, TIME = TYPES.index("i8"), TYPES.index("M8")
 
 _TICKS = {"D": 1, "s": 86_400} | {
-    unit: 86_400 * 1000**power for power, unit in enumerate(("ms", "us", "ns"), 1)
+    unit: 86_400 * 1000**power for power, unit in enumerate(("ms", "us", "ns", "ps"), 1)
 }
 _READABLE = (
     {np.dtype(name): (code, 0) for code, name in enumerate(TYPES[:TIME])}
@@ -42,8 +42,16 @@ def readable(array: Array) -> Array:
         return array
     kind = array.dtype.kind
     if kind in "Mm":
-        return array.astype(f"{kind}8[s]")
-    return array.astype(f"{kind}8")
+        unit = np.datetime_data(array.dtype)[0]
+        nearest = unit if unit in _TICKS else "ps" if unit in ("fs", "as") else "s"
+        return array.astype(f"{kind}8[{nearest}]")
+    if kind == "f" and array.itemsize > 8:
+        # Long integers with gaps come so. As days, which are read as they are, they keep both.
+        with np.errstate(invalid="ignore"):
+            gaps, whole = np.isnan(array), array.astype(np.int64)
+        if (gaps | (whole == array)).all() and not (whole[~gaps] == -(2**63)).any():
+            return np.where(gaps, np.timedelta64("NaT", "D"), whole.view("m8[D]"))
+    return array.astype(f"{kind}{min(max(array.itemsize, 4), 8)}")
 
 
 def inputs_for(arrays: Sequence[Array], seconds: float) -> Inputs:

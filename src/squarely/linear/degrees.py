@@ -31,6 +31,8 @@ class Contest:
 
     def __init__(self, data: Dataset, split: Split) -> None:
         formula, kinds = data.design.formula, data.design.kinds
+        if not any(len(shape.monomial) == len(shape.term) == 1 for shape in data.design.shapes):
+            raise OptionError("There is no numeric column to take powers of. Leave out the degree.")
         self._terms = [frozenset(formula.terms)]
         for degree in range(2, _DEGREES + 1):
             self._terms.append(frozenset(raised(formula, kinds, degree).terms))

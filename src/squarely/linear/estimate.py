@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from squarely.kernels.algebra import doubled, inner
-from squarely.kernels.double import divide, multiply
-from squarely.kernels.eliminate import COEF, EFFECT, PIVOT, SHARE, SPREAD
+from squarely.kernels.double import divide, multiply, square_root
+from squarely.kernels.eliminate import COEF, EFFECT, PIVOT, SPREAD
 from squarely.kernels.lanes import Floats
 from squarely.kernels.tiles import SCALE
 from squarely.linear.distributions import f_tail, t_tails
@@ -22,8 +22,9 @@ from squarely.moments.solution import sequential_squares
 class Sandwich(NamedTuple):
     """The covariance of the effects over sigma², which for classical errors is the identity.
 
-    Effects are the coefficients of the orthonormalised columns. `blind` has the same form, for the
-    rows of leverage 1: they have no residual, so whatever rests on them has no HC2 or HC3 error.
+    Effects are the coefficients of the orthonormalised columns. `blind` is the same for the rows of
+    leverage 1: they have no residual, so what rests on them has no HC2 or HC3 error. Both matrices
+    are double-double.
     """
 
     kind: str
@@ -49,8 +50,7 @@ class Estimate(LinearModel):
         if self.sandwich:
             size = len(self.coding.terms)
             loadings = self.loadings(self.solution.raw[:, :size])
-            variances = (self.dressed(loadings)[0] * loadings[0]).sum(1)
-            spreads = np.sqrt(np.maximum(variances, 0.0)) + 0.0 * spreads[:size]
+            spreads = self.spreads(loadings) + 0.0 * spreads[:size]
         return self.solution.unscaled(spreads * self.noise)
 
     @cached_property
@@ -185,26 +185,33 @@ class Estimate(LinearModel):
     @cached_property
     def leverage_form(self) -> Floats:
         """The quadratic form that, times a row's weight, is its leverage."""
-        size = len(self.coding.terms)
-        inverse = self.solution.inverse[:, :size, :size]
-        pivots = self.solution.figures[PIVOT : PIVOT + 2, :size]
-        with np.errstate(all="ignore"):
-            over_pivots = np.where(pivots[0] > 0, divide(inverse, pivots), 0.0)
-        return quadratic_form(inner(over_pivots, inverse))
+        loadings = self.loadings(self.solution.inverse[:, : len(self.coding.terms)])
+        return quadratic_form(inner(loadings, loadings))
 
     def loadings(self, combinations: Floats) -> Floats:
         """Rows of an inverse, or sums of them, as double-double multiples of the effects."""
-        size = len(self.coding.terms)
-        shares = self.solution.figures[SHARE, :size]
-        return np.array(multiply(combinations[:, :, :size], (shares, 0.0)))
+        return np.array(multiply(combinations[:, :, : len(self.coding.terms)], self._shares))
+
+    @cached_property
+    def _shares(self) -> Floats:
+        pivots = self.solution.figures[PIVOT : PIVOT + 2, : len(self.coding.terms)]
+        with np.errstate(all="ignore"):
+            return np.where(pivots[0] > 0, divide((1.0, 0.0), square_root(pivots)), 0.0)
+
+    def spreads(self, loadings: Floats) -> Floats:
+        """The standard errors, over sigma, of estimates with these loadings."""
+        parts = np.array(multiply(self.dressed(loadings), loadings))
+        variances = inner(parts, doubled(np.ones((1, parts.shape[2]))))[0, :, 0]
+        spreads: Floats = np.sqrt(np.maximum(variances, 0.0))
+        return spreads
 
     def dressed(self, loadings: Floats) -> Floats:
         """Loadings times the effects' covariance; NaN where they rest on a row of leverage 1."""
         if not self.sandwich:
             return loadings
-        dressed = inner(loadings, doubled(self.sandwich.meat))
+        dressed = inner(loadings, self.sandwich.meat)
         if self.sandwich.blind is not None:
-            resting = (inner(loadings, doubled(self.sandwich.blind))[0] * loadings[0]).sum(1)
+            resting = (inner(loadings, self.sandwich.blind)[0] * loadings[0]).sum(1)
             dressed[:, resting > 1e-12 * (loadings[0] ** 2).sum(1)] = np.nan
         return dressed
 

@@ -22,6 +22,7 @@ from squarely.moments import Solution
 from squarely.moments.accumulate import NO_CODES
 from squarely.moments.stacks import Stack, accumulate_each
 from squarely.showing import Shown
+from squarely.sources import series_column
 from squarely.tables import Table
 
 
@@ -112,6 +113,9 @@ class Groups(Mapping[Any, Fit], Shown):
         return self._table
 
     def __getitem__(self, key: Any) -> Fit:
+        if key not in self._places and key not in self._failed and not isinstance(key, tuple):
+            labels: Any = series_column([key], "label")  # a date, say, as its level is spelled
+            key = (*labels.levels, key)[0]
         if key not in self._fits:
             if key in self._failed:
                 raise KeyError(f"Group {key!r} has no fit: {self._failed[key]}")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from squarely.design import Batch, Dataset, bind_new
 from squarely.errors import DataError, OptionError
-from squarely.kernels.algebra import doubled, inner
+from squarely.kernels.algebra import inner
 from squarely.kernels.lanes import Floats
 from squarely.kernels.rows import OUTSIDE
 from squarely.kernels.tiles import SCALE
@@ -113,5 +113,5 @@ def _forms(fit: Estimate) -> list[Floats]:
         return [fit.leverage_form]
     loadings = fit.loadings(fit.solution.inverse[:, : len(fit.effects)])
     meats = [meat for meat in (fit.sandwich.meat, fit.sandwich.blind) if meat is not None]
-    forms = [quadratic_form(inner(inner(loadings, doubled(meat)), loadings)) for meat in meats]
+    forms = [quadratic_form(inner(inner(loadings, meat), loadings)) for meat in meats]
     return forms + [fit.leverage_form] * (len(forms) - 1)

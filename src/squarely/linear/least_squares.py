@@ -11,7 +11,7 @@ from squarely.errors import OptionError
 from squarely.linear.aliasing import warn_of_aliases
 from squarely.linear.degrees import Contest
 from squarely.linear.result import Fit
-from squarely.linear.robust import kind_of_errors, sandwich
+from squarely.linear.robust import NEED_LEVERAGE, kind_of_errors, sandwich
 from squarely.linear.validation import (
     LEAVE_ONE_OUT,
     Validation,
@@ -64,7 +64,7 @@ def fit(
     [1.0, 0.0, 1.0]
     """
     kind = se if se == "classical" and cluster is None else kind_of_errors(se, cluster is not None)
-    auto, y = degree == AUTO, data if y is None else y
+    auto, y = isinstance(degree, str) and degree == AUTO, data if y is None else y
     rows = bind(
         x, y, degree=1 if auto else degree, intercept=intercept, weights=weights, groups=cluster
     )
@@ -94,7 +94,7 @@ def cross_validate(
     >>> cross_validate(range(20), [3 * x + x % 2 for x in range(20)]).r2 > 0.99
     True
     """
-    auto, y = degree == AUTO, data if y is None else y
+    auto, y = isinstance(degree, str) and degree == AUTO, data if y is None else y
     rows = bind(
         x, y, degree=1 if auto else degree, intercept=intercept, weights=weights, groups=cluster
     )
@@ -104,10 +104,17 @@ def cross_validate(
     return validation
 
 
-def fit_dataset(data: Dataset, kind: str = "classical", moments: Moments | None = None) -> Fit:
-    """Fit in one pass, or none if its `moments` are known; robust errors take one more."""
-    moments = moments or data.moments()
-    result = from_moments(data.design, moments, data.source.notes)
+def fit_dataset(
+    data: Dataset, kind: str = "classical", moments: Moments | None = None, precise: bool = False
+) -> Fit:
+    """Fit in one pass, or none if its `moments` are known; robust errors take one more.
+
+    What is divided by 1 - leverage needs the fit to be `precise`, whatever its size.
+    """
+    precise = precise or kind in NEED_LEVERAGE
+    if moments is None or (precise and moments.rough):
+        moments = data.moments(precise)
+    result = from_moments(data.design, moments, data.source.notes, precise)
     warn_of_aliases(result)
     if (holds := data.source.holds) or data.reading.groups:
         result = replace(result, holds=holds, cluster_columns=group_columns(data))
@@ -133,7 +140,7 @@ def fit_validated(
         folds = split.moments(training)
         check_usable(data.design, moments := reduce(merge, folds))
         check_folds(folds)
-    result = fit_dataset(training, kind, moments if folds else None)
+    result = fit_dataset(training, kind, moments if folds else None, cv == LEAVE_ONE_OUT)
     if folds:
         others = [from_moments(data.design, rest) for rest in all_but_each(folds)]
         validation = on_folds(result, others, training, split)
@@ -148,6 +155,8 @@ def group_columns(data: Dataset) -> tuple[str, ...]:
     return tuple(field.name for field in data.reading.groups if not field.name.startswith(LOOSE))
 
 
-def from_moments(design: Design, moments: Moments, notes: tuple[str, ...] = ()) -> Fit:
+def from_moments(
+    design: Design, moments: Moments, notes: tuple[str, ...] = (), precise: bool = False
+) -> Fit:
     coding = Coding.of(design, moments)
-    return Fit(coding, moments, solve(moments, coding.basis), None, notes)
+    return Fit(coding, moments, solve(moments, coding.basis, precise), None, notes)

@@ -15,6 +15,7 @@ from squarely.errors import DataError
 from squarely.formula import Formula, Name, evaluate, factor_of, names_in
 from squarely.kernels.lanes import Floats
 from squarely.kernels.tiles import SCALE
+from squarely.linear.baseline import Baseline
 from squarely.linear.estimate import Estimate
 from squarely.linear.intervals import Bands, Interval
 from squarely.linear.model import LinearModel
@@ -124,8 +125,7 @@ def steps(model: LinearModel) -> Floats:
 
 def scores_and_baseline(model: LinearModel, data: Dataset) -> tuple[Scores, Scores]:
     """The scores of the model, and of always guessing the mean of the rows that it fitted."""
-    mean = float(model.moments.means[-1])
-    both = data.scan(partial(_misses, model.predictor, mean), _merge_misses)
+    both = data.scan(partial(_misses, model.predictor, Baseline.of(model.moments)), _merge_misses)
     target, weighted = str(model.design.formula.target), bool(data.reading.weights)
     own, guess = (each.scores(each.n, target, weighted) for each in both)
     return own, guess
@@ -174,11 +174,11 @@ def _measure(
     return columns | found | {"influence": influence}
 
 
-def _misses(predictor: Predictor, mean: float, batch: Batch) -> tuple[Misses, Misses]:
+def _misses(predictor: Predictor, baseline: Baseline, batch: Batch) -> tuple[Misses, Misses]:
     batch = batch.grouped()
     assert batch.target is not None
     residuals = predictor.rows(batch).residuals
-    guessed = as_floats(batch.target) - mean + 0.0 * residuals  # with the same gaps
+    guessed = baseline.residuals(batch.target) + 0.0 * residuals  # with the same gaps
     return predictor.misses(batch, residuals), predictor.misses(batch, guessed)
 
 

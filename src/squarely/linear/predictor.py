@@ -86,7 +86,8 @@ class Predictor:
         entries, values = self.coding.basis.entries, np.empty((outputs, rows))
         width = len(entries.sources) + 2
         work = rows * (width if quadratic is None else width * (width + 3) // 2)
-        recipe, arrays = self._recipe(arrays), [readable(array) for array in arrays]
+        arrays = [readable(array) for array in arrays]
+        recipe = self._recipe(arrays)
         inputs = inputs_for(arrays, 1e-4 * width + 2e-6 * work)
         table = _NO_QUADRATIC if quadratic is None else quadratic
         model = recipe, entries, self.coef, table, self.census, values
@@ -113,7 +114,8 @@ class Predictor:
         """For each group, the sum of its rows of the design times their factors. -1 is no group."""
         entries, size = self.coding.basis.entries, self.coef.shape[2]
         codes = self.codes(batch)[0] if batch.labels else NO_CODES
-        recipe, arrays = self._recipe(batch.predictors), list(map(readable, batch.predictors))
+        arrays = [readable(array) for array in batch.predictors]
+        recipe = self._recipe(arrays)
         inputs = inputs_for(arrays, 5e-6 * batch.rows * len(entries.sources))
         sums = np.zeros((2, count, size))
         run(sum_by_group, inputs, codes, 0, batch.rows, recipe, entries, factors, groups, sums)
@@ -187,6 +189,6 @@ def quadratic_form(matrix: Floats) -> Floats:
 
 
 def _written(value: float, like: NDArray[Any]) -> str:
-    if like.dtype.kind == "M":
+    if like.dtype.kind == "M" and abs(value) < 1e9:
         return str(np.datetime_as_string(np.datetime64(round(value * 86_400), "s"), "auto"))
     return f"{value:.10g}"

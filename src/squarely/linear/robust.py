@@ -13,8 +13,8 @@ import numpy as np
 from squarely.design import Batch, Dataset
 from squarely.design.batch import only_used
 from squarely.errors import DataError, LimitError, OptionError
-from squarely.kernels.algebra import add_to, inner
-from squarely.kernels.double import multiply, subtract
+from squarely.kernels.algebra import add_to, doubled, inner
+from squarely.kernels.double import add, multiply, subtract
 from squarely.kernels.lanes import Floats
 from squarely.kernels.tiles import SCALE, SHIFT
 from squarely.limits import MAX_CLUSTER_CELLS
@@ -24,6 +24,7 @@ from squarely.moments import Moments, merge
 from squarely.sources.base import Level
 
 _POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}  # of 1 - leverage, that squares are divided by
+NEED_LEVERAGE = frozenset(kind for kind, power in _POWERS.items() if power)
 
 
 def kind_of_errors(se: str, clustered: bool) -> str:
@@ -42,24 +43,22 @@ def sandwich(fit: Estimate, data: Dataset, kind: str) -> Sandwich:
     if kind == "cluster":
         return _clustered(fit, data)
     if not fit.noise > 0:  # errors of every kind are 0, or undefined
-        return Sandwich(kind, np.eye(len(fit.effects)))
+        return Sandwich(kind, doubled(np.eye(len(fit.effects))))
     quadratic = fit.leverage_form if _POWERS[kind] else None
-    weigh = partial(_weigh, fit.predictor, fit.sigma, quadratic, _POWERS[kind], slack(fit))
+    weigh = partial(
+        _weigh, fit.predictor, fit.sigma, quadratic, _POWERS[kind], fit.solution.rounding
+    )
     seen, blind = data.scan(
         weigh, lambda a, b: (merge(a[0], b[0]), _merge_some(a[1], b[1])), placed=False
     )
-    meat = _whitened(fit, seen) * (fit.n / fit.df_resid if kind == "HC1" else 1.0)
+    meat = np.array(
+        multiply(_whitened(fit, seen), (fit.n / fit.df_resid if kind == "HC1" else 1.0, 0.0))
+    )
     return Sandwich(kind, meat, blind and _whitened(fit, blind))
 
 
-def slack(fit: Estimate) -> float:
-    """How far below 1 rounding may leave a leverage of 1. Only small fits are surely precise."""
-    size = len(fit.design.layout.monomials)
-    return 1e-20 if fit.n * size * size < 1e6 and len(fit.effects) < 200 else 1e-10
-
-
 def freedom(predictor: Predictor, batch: Batch, rows: Rows, slack: float) -> Floats:
-    """One less each row's leverage, to full precision; and 0 where the fit must pass through it."""
+    """One less each row's leverage, to full precision; and 0 where that is within `slack` of 0."""
     weights = predictor.weights(batch)
     free: Floats = 1.0 - rows.quadratic[0] * weights
     near = np.flatnonzero(free < 0.5)
@@ -107,8 +106,9 @@ def _whitened(fit: Estimate, moments: Moments) -> Floats:
     scale[0] = 1.0
     moments = moments.with_levels(solution.basis.levels).about(solution.form[SHIFT], scale)
     gram, columns = solution.basis.gram(moments)[:, :size, :size], _orthonormal(fit)
-    meat: Floats = inner(inner(columns, gram), columns)[0]
-    return (meat + meat.T) / 2  # to the bit, since ill-conditioned columns magnify the difference
+    meat = inner(inner(columns, gram), columns)
+    # Symmetric to the bit, since ill-conditioned columns would magnify the difference.
+    return np.array(add(meat, meat.swapaxes(1, 2))) / 2
 
 
 def _orthonormal(fit: Estimate) -> Floats:
@@ -131,10 +131,11 @@ def _clustered(fit: Estimate, data: Dataset) -> Sandwich:
     if count < 2:
         raise DataError("All the rows are in one cluster. Clustered errors need at least two.")
     if not fit.noise > 0:
-        return Sandwich("cluster", np.eye(len(fit.effects)), clusters=count)
+        return Sandwich("cluster", doubled(np.eye(len(fit.effects))), clusters=count)
     scores = inner(_orthonormal(fit), found.sums[:, :count])
     correction = count / (count - 1) * (fit.n - 1) / fit.df_resid
-    return Sandwich("cluster", inner(scores, scores)[0] * correction, clusters=count)
+    meat = np.array(multiply(inner(scores, scores), (correction, 0.0)))
+    return Sandwich("cluster", meat, clusters=count)
 
 
 def _sum_clusters(predictor: Predictor, sigma: float, batch: Batch) -> _Clusters:

@@ -45,9 +45,9 @@ def decode(saved: Json) -> dict[str, Any]:
     coding, sandwich = Coding.of(design, moments), None
     if errors := saved["errors"]:
         size, clusters = len(coding.terms), int(errors["clusters"])
-        blind = errors["blind"] and numbers(errors["blind"], size, size)
+        blind = errors["blind"] and numbers(errors["blind"], 2, size, size)
         kind = kind_of_errors(errors["kind"], bool(clusters))
-        sandwich = Sandwich(kind, numbers(errors["meat"], size, size), blind, clusters)
+        sandwich = Sandwich(kind, numbers(errors["meat"], 2, size, size), blind, clusters)
     holds = saved["holds"]
     if not isinstance(holds, list) or not all(isinstance(each, str) for each in holds):
         raise ValueError("its fingerprints are not a list of text")

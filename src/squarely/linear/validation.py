@@ -8,14 +8,14 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from squarely.design import Batch, Dataset
-from squarely.design.batch import as_floats
 from squarely.design.splits import Split
 from squarely.errors import DataError, OptionError
 from squarely.kernels.lanes import Floats
+from squarely.linear.baseline import Baseline
 from squarely.linear.estimate import Estimate
 from squarely.linear.model import LinearModel
 from squarely.linear.predictor import Predictor
-from squarely.linear.robust import freedom, slack
+from squarely.linear.robust import freedom
 from squarely.moments import Moments
 from squarely.scores import Misses, Scores
 from squarely.showing import Summarised
@@ -96,11 +96,11 @@ class _Trial(NamedTuple):
 
 class _Candidate(NamedTuple):
     predictor: Predictor
-    mean: float  # of the target, in the training rows
+    baseline: Baseline
 
     @staticmethod
     def of(model: LinearModel) -> "_Candidate":
-        return _Candidate(model.predictor, float(model.moments.means[-1]))
+        return _Candidate(model.predictor, Baseline.of(model.moments))
 
 
 def on_test_set(fit: LinearModel, data: Dataset, split: Split) -> Validation:
@@ -142,7 +142,9 @@ def leaving_one_out(fit: Estimate, data: Dataset) -> Validation:
     if data.reading.groups:
         raise OptionError("Leaving out one row would split its cluster. Give a number of folds.")
     weight = float(fit.moments.sums[0, 0, 0])
-    job = partial(_try_each_row, _Candidate.of(fit), fit.leverage_form, slack(fit), weight)
+    job = partial(
+        _try_each_row, _Candidate.of(fit), fit.leverage_form, fit.solution.rounding, weight
+    )
     return _validation(LEAVE_ONE_OUT, data, Split(), data.scan(job, _merge_each, placed=False))
 
 
@@ -178,7 +180,7 @@ def _trial(
 def _try(candidate: _Candidate, batch: Batch) -> _Trial:
     assert batch.target is not None
     rows = candidate.predictor.rows(batch, skip_unseen=True)
-    guesses = as_floats(batch.target) - candidate.mean
+    guesses = candidate.baseline.residuals(batch.target)
     return _trial(candidate.predictor, batch, rows.residuals, guesses, rows.unseen)
 
 
@@ -198,7 +200,7 @@ def _try_each_row(
 ) -> list[_Trial]:
     assert batch.target is not None
     predictor = whole.predictor
-    rows, guesses = predictor.rows(batch, form), as_floats(batch.target) - whole.mean
+    rows, guesses = predictor.rows(batch, form), whole.baseline.residuals(batch.target)
     free = freedom(predictor, batch, rows, slack)
     alone = (free == 0) & ~np.isnan(rows.residuals)
     free[alone] = np.nan

@@ -24,8 +24,8 @@ NO_CODES: Codes = np.zeros((0, 0), np.int32)
 NO_TALLIES = Tallies(np.zeros((0, 3), np.int64), np.zeros((0, 2), np.int64), 0)
 
 _SMALL = 2_000_000  # products, up to which the precise kernel costs too little to avoid
-# Twice a short float's own rounding. Any more would take real variation in it for noise.
-_ROUNDING = {2: 2.0**-10, 4: 2.0**-23}
+# Twice float32's own rounding. Any more would take real variation in it for noise.
+_ROUNDING = {4: 2.0**-23}
 
 
 def accumulate(
@@ -34,6 +34,7 @@ def accumulate(
     weighted: bool,
     codes: Codes = NO_CODES,
     categories: tuple[Category, ...] = (),
+    precise: bool = False,
 ) -> Moments:
     """The Moments of `arrays`, whose columns are the weights if `weighted`, then the variables.
 
@@ -41,13 +42,13 @@ def accumulate(
     census counts them.
     """
     rows, columns = len(arrays[-1]), len(layout.monomials)
+    arrays = [readable(array) for array in arrays]
     form = form_of(arrays, weighted)
     recipe = Recipe(form, layout.products, weighted)
     tallies, shapes = tallies_for(layout, categories) if categories else (NO_TALLIES, [])
     products = rows * columns * (columns + 1) // 2
-    fast = products > _SMALL and not categories and rows > 2 * columns
+    fast = may_be_rough(layout, rows) and rows > 2 * columns and not precise
     seconds = 4e-7 * products + 1e-4 * columns**2 + 4e-6 * rows * len(tallies.pairs)
-    arrays = [readable(array) for array in arrays]
     inputs = inputs_for(arrays, math.inf if fast else seconds)
     run(choose_shifts, inputs, codes, 0, rows, recipe)
     while True:
@@ -59,9 +60,15 @@ def accumulate(
     if weighted:
         census[LOG_WEIGHT, 0] -= census[COUNTED, 0] * math.log(form[SCALE, 0])
     if not categories:
-        return Moments(layout, form, census, rows, sums)
+        return Moments(layout, form, census, rows, sums, rough=fast)
     tables = split_tables(cells[0][:, 0], shapes)
     return without_unused(Moments(layout, form, census, rows, sums, tables, categories))
+
+
+def may_be_rough(layout: Layout, rows: int) -> bool:
+    """Whether so many rows are offered to the fast kernel."""
+    columns = len(layout.monomials)
+    return rows * columns * (columns + 1) // 2 > _SMALL and not layout.categories
 
 
 def form_of(arrays: Sequence[Array], weighted: bool) -> Floats:

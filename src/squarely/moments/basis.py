@@ -10,7 +10,7 @@ from squarely.kernels.algebra import mirrored
 from squarely.kernels.eliminate import Problem
 from squarely.kernels.lanes import Floats, Indices
 from squarely.kernels.rows import Entries
-from squarely.moments.layout import Categories, Layout, Monomial, steps
+from squarely.moments.layout import Categories, Layout, Monomial, lowered, steps
 from squarely.moments.moments import Moments
 
 
@@ -102,6 +102,17 @@ class Basis:
         cell = [cells[category] for category in among]
         spots = [self._spot(among, cell, self.layout.monomials[at]) for at in products]
         return self._column_at[np.stack(spots, -1)]
+
+
+def lower_columns(columns: Sequence[Column]) -> list[Column]:
+    """The columns that these lack, for every variable to keep its shift."""
+    every, known = list(columns), set(columns)
+    for among, cell, monomial in every:  # which grows
+        for variable in set(monomial):
+            if (lower := Column(among, cell, lowered(monomial, variable))) not in known:
+                known.add(lower)
+                every.append(lower)
+    return every[len(columns) :]
 
 
 def _steps(columns: Sequence[Column]) -> Indices:

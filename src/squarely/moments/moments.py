@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from squarely.kernels.algebra import add_to, mirrored, translate
+from squarely.kernels.algebra import add_to, lower_part, mirrored, translate
 from squarely.kernels.double import two_sum
 from squarely.kernels.lanes import Floats, Indices
 from squarely.kernels.shifts import choose_scales
@@ -45,6 +45,7 @@ class Moments(NamedTuple):
     tables: tuple[Floats, ...] = ()  # (2, *levels, left, right) for each of the layout's tables
     categories: tuple[Category, ...] = ()
     ungrouped: int = 0  # rows left out for want of a cluster
+    rough: bool = False  # whether the fast kernel made any of the sums
 
     @property
     def n(self) -> int:
@@ -67,8 +68,8 @@ class Moments(NamedTuple):
             (array, table.left, table.left_steps, table.right, table.right_steps)
             for array, table in zip(tables, layout.tables, strict=True)
         ]
-        new, old = (np.atleast_2d(each[SCALE])[0] for each in (form, self.form))
-        change = binary_exponents(new) - binary_exponents(old)
+        new, old = (each[SCALE].reshape(-1, each.shape[-1])[0] for each in (form, self.form))
+        change = np.frexp(new)[1] - np.frexp(old)[1]
         by = np.array(two_sum(self.form[SHIFT] * new, -form[SHIFT] * new)).reshape(2, -1, len(new))
         for array, left, left_steps, right, right_steps in parts:
             if change.any():
@@ -76,7 +77,7 @@ class Moments(NamedTuple):
                 np.ldexp(array, powers[left][:, None] + powers[right] + change[0], out=array)
             if moves and array.size:
                 translate(array.reshape(2, -1, *array.shape[-2:]), left_steps, right_steps, by)
-        return self._replace(form=form, sums=np.tril(sums) if moves else sums, tables=tables)
+        return self._replace(form=form, sums=lower_part(sums) if moves else sums, tables=tables)
 
     def with_levels(self, levels: Sequence[tuple[Hashable, ...]]) -> "Moments":
         """The same sums for these levels in this order, with zeros for those that had no rows."""
@@ -144,6 +145,7 @@ def merge(a: Moments, b: Moments) -> Moments:
         ):
             add_to(mine, theirs)
     rows, ungrouped = a.rows + b.rows, a.ungrouped + b.ungrouped
+    total = total._replace(rough=a.rough or b.rough)
     return total._replace(census=census, rows=rows, categories=categories, ungrouped=ungrouped)
 
 

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from squarely.kernels.algebra import doubled, translate
 from squarely.kernels.cholesky import solve_quickly
 from squarely.kernels.double import divide, multiply, subtract
-from squarely.kernels.eliminate import EFFECT, PIVOT, Problem, solve_precisely
+from squarely.kernels.eliminate import EFFECT, LENGTH, PIVOT, SHARE, Problem, solve_precisely
 from squarely.kernels.lanes import Floats, Indices
 from squarely.kernels.tiles import SCALE, SHIFT
-from squarely.moments.basis import ONES, Basis
+from squarely.moments.basis import ONES, Basis, lower_columns
 from squarely.moments.moments import Moments, binary_exponents, column_exponents
 
 _WIDE = 256  # columns, from which eliminating in double-double takes noticeable time
@@ -24,6 +25,7 @@ class Solution(NamedTuple):
     inverse: Floats
     raw: Floats
     figures: Floats
+    rough: bool = False  # whether it rests on plain float64 anywhere
 
     @property
     def pivots(self) -> Floats:
@@ -48,6 +50,14 @@ class Solution(NamedTuple):
         """The size in the user's units of one unit of a weighted residual."""
         return float(1.0 / self.form[SCALE, -1]) / math.sqrt(self.form[SCALE, 0])
 
+    @property
+    def rounding(self) -> float:
+        """About how far rounding may move a leverage: our own, times the condition number."""
+        size = len(self.basis.columns)
+        lengths = np.abs(self.inverse[0, :size, :size]) * self.figures[LENGTH, :size, None]
+        condition = ((lengths.sum(0) * self.figures[SHARE, :size]) ** 2).max()
+        return float((2e-15 if self.rough else 1e-30) * (1 + condition))
+
     def unscaled(self, values: Floats) -> Floats:
         """A figure for each coefficient, in the user's order and units, and read-only."""
         values = values.take(self.basis.place, -1)
@@ -65,15 +75,16 @@ def aligned(moments: Moments, basis: Basis) -> Moments:
     return moments if basis.all_shifted else moments.about(moments.form[SHIFT] * basis.shifted)
 
 
-def solve(moments: Moments, basis: Basis) -> Solution:
+def solve(moments: Moments, basis: Basis, precise: bool = False) -> Solution:
+    """In double-double, except that a wide and easy problem may be quick unless `precise`."""
     moments = aligned(moments, basis)
     sums, form, size = basis.sums(moments), moments.form, len(basis.order)
-    if _WIDE < size <= moments.n:
-        solution = Solution(basis, form, *solve_quickly(math.inf, sums, basis.problem, form))
+    if _WIDE < size <= moments.n and not precise:
+        solution = Solution(basis, form, *solve_quickly(math.inf, sums, basis.problem, form), True)
         if solution.pivots[0]:
             return solution
-    seconds = 1e-4 * size * size
-    return Solution(basis, form, *solve_precisely(seconds, sums, basis.problem, form, moments.n))
+    found = solve_precisely(1e-4 * size * size, sums, basis.problem, form, moments.n)
+    return Solution(basis, form, *found, moments.rough)
 
 
 def sequential_squares(matrix: Floats, vector: Floats) -> tuple[Floats, Floats]:
@@ -94,9 +105,15 @@ def deviations(moments: Moments, basis: Basis) -> tuple[Floats, Floats]:
 
     Both are double-double, in the user's order, and in the units of the Moments' form.
     """
-    whole = Basis(basis.layout, basis.levels, [ONES, *basis.columns])
-    raw = moments.with_levels(basis.levels).about(np.zeros(moments.form.shape[1]))
-    order = np.argsort(whole.order)
-    gram = whole.gram(raw)[:, order[:, None], order]
-    means = np.array(divide(gram[:, 0, 1:], gram[:, 0, 0]))
-    return means, np.array(subtract(gram[:, 1:, 1:], multiply(gram[:, 1:, :1], means[:, None])))
+    columns = [ONES, *basis.columns]
+    whole = Basis(basis.layout, basis.levels, columns + lower_columns(columns))
+    gram = whole.gram(moments.with_levels(basis.levels))
+    # Centre first and move after: about 0, a large offset would cancel even these digits.
+    means = np.array(divide(gram[:, :1], gram[:, 0, 0]))
+    centred = np.array(subtract(gram, multiply(gram[:, :, :1], means)))
+    centred[:, 0] = centred[:, :, 0] = 0.0
+    steps, by = whole.problem.steps, doubled(moments.form[SHIFT] * moments.form[SCALE])[:, None]
+    translate(means[:, None], steps[:0], steps, by)
+    translate(centred[:, None], steps, steps, by)
+    picks = np.append(whole.place[1 : len(columns)], len(whole.columns))
+    return means[:, 0, picks], centred[:, picks[:, None], picks]

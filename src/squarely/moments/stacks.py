@@ -90,10 +90,10 @@ def accumulate_each(
 ) -> Stack:
     """As `accumulate`, for rows in order of their groups. Group g is rows `edges[g : g + 2]`."""
     groups, rows, columns = len(keys), int(edges[-1]), len(layout.monomials)
+    arrays = [readable(array) for array in arrays]
     recipe = Recipe(form_of(arrays, weighted), layout.products, weighted)
     tallies, shapes = tallies_for(layout, categories)
     _check_size(groups, columns * columns + tallies.size)
-    arrays = [readable(array) for array in arrays]
     work = (rows + 500 * groups) * (columns * columns + 10 * len(tallies.pairs))
     inputs = inputs_for(arrays, 3e-7 * work)
     width = layout.variables + 1

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from squarely.errors import DataError, DataTypeError
 from squarely.sources.base import Chunk, Column, Field, Kind, Labels, Source
-from squarely.sources.columns import Locate, array_column
+from squarely.sources.columns import Locate, array_column, with_gaps
 from squarely.sources.frames import locate_row
 from squarely.sources.libraries import is_dask, origin, refuse_dask
 from squarely.sources.opening import open_source, series_column
@@ -21,7 +21,7 @@ def as_numbers(values: object, name: str) -> NDArray[Any]:
         return values
     refuse_dask(values, name)
     if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "fiub" and values.mask.any():
-        return np.where(values.mask, np.nan, values.data)
+        return with_gaps(values.data, values.mask)
     try:
         array = np.asarray(list(values) if isinstance(values, Iterator) else values)
     except ValueError:

@@ -48,12 +48,20 @@ def array_column(
         values = values.view(np.uint8) if held == "label" else values
         if missing is None:
             return values
-        return np.where(missing, values.dtype.type("NaT") if held == "time" else np.nan, values)
+        return with_gaps(values, missing)
     present = _present(values, missing)
     if not present.any():
         return np.full(len(values), np.nan if kind == "number" else np.datetime64("NaT", "us"))
     row = int(present.argmax())
     raise wrong_value(name, str(values[row]), kind, locate(row))
+
+
+def with_gaps(values: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any]:
+    """A copy with NaN or NaT where missing, in a dtype that keeps every digit if there is one."""
+    if values.dtype.kind in "Mm":
+        return np.where(missing, values.dtype.type("NaT"), values)
+    long = values.dtype.kind in "iu" and max(int(values.max()), -int(values.min())) > 2**53
+    return np.where(missing, np.longdouble("nan") if long else np.nan, values)
 
 
 def tidy_labels(codes: NDArray[Any], levels: Iterable[Level | None], declared: bool) -> Labels:

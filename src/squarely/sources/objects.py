@@ -19,6 +19,7 @@ from squarely.sources.columns import (
     tidy_labels,
     tidy_level,
     unusable,
+    with_gaps,
     wrong_value,
 )
 from squarely.sources.values import SLICE_ROWS, Values, mostly_numbers, refuse_typos
@@ -99,6 +100,11 @@ class ObjectValues(Values):
             whole = np.array(cells)
             if whole.dtype.kind in "iu":
                 return whole
+        elif all(issubclass(each, Integral) or _sort(each) == "missing" for each in types):
+            gaps = np.array([_is_missing(cell) for cell in cells])
+            whole = np.array([0 if gap else cell for cell, gap in zip(cells, gaps, strict=True)])
+            if whole.dtype.kind in "iu":
+                return with_gaps(whole, gaps)
         if not types <= {float, int, type(None)}:
             cells = [None if _is_missing(cell) else cell for cell in cells]
         try:

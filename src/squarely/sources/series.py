@@ -68,7 +68,7 @@ def _parse(series: pl.Series, kind: Kind, locate: Locate) -> pl.Series:
         raise wrong_value(series.name, text[wrong[0]], kind, locate(wrong[0]))
     if kind == "number" and (parsed.abs() >= 2.0**53).any():
         whole = text.cast(pl.Int64, strict=False)
-        return parsed if whole.has_nulls() else whole
+        return parsed if whole.null_count() > parsed.null_count() else whole
     return parsed
 
 

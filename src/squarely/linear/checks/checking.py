@@ -45,6 +45,8 @@ def check_on(fit: Estimate, data: Dataset, *, per_row: bool | None = None, seed:
     if fit.design.weights is not None and data.reading.weights is None:
         column = f", or data with the column {fit.design.weights!r}" if fit.design.weights else ""
         raise OptionError(f"The fit is weighted, so checking it needs the same weights{column}.")
+    if not fit.rank:
+        raise OptionError("Every column is aliased, so there is no fit to check. Change the model.")
     surveyor = Surveyor(fit, fit.n <= KEPT_ROWS if per_row is None else bool(per_row), seed)
     survey = data.scan(surveyor, Survey.merge)
     _require_same_rows(fit, survey)

@@ -75,7 +75,7 @@ class Surveyor:
 
     def __init__(self, fit: Estimate, keep: bool, seed: int) -> None:
         self.predictor, self.quadratic = fit.predictor, fit.leverage_form
-        self.keep, self.slack, self.limits = keep, robust.slack(fit), RowLimits.of(fit)
+        self.keep, self.slack, self.limits = keep, fit.solution.rounding, RowLimits.of(fit)
         self.rank, self.noise = fit.rank, fit.noise
         self.powers = _next_powers(fit)
         # To explain the residuals, their squares, and the sizes of the standardised ones.

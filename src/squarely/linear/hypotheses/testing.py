@@ -74,7 +74,7 @@ def test(fit: Estimate, hypothesis: Any) -> Test:
         sizes = np.ldexp(abs(matrix) @ abs(np.nan_to_num(fit.coef)), -scales)
         gaps[:, abs(gaps[0]) <= 1e-14 * sizes] = 0.0
     loadings = fit.loadings(combined)
-    errors = np.sqrt(np.maximum((fit.dressed(loadings)[0] * loadings[0]).sum(1), 0)) * fit.noise
+    errors = fit.spreads(loadings) * fit.noise
     f = fit.wald(loadings[:, kept], gaps[:, kept]) if fit.df_resid else math.nan
     estimate, std_err = (frozen(np.ldexp(each, scales)) for each in (gaps[0], errors))
     p = float(f_tail(f, len(kept), fit.df_test))

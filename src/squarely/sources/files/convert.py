@@ -41,7 +41,7 @@ class Converter:
 
     def convert(self, series: pl.Series, kind: Kind, locate: Locate) -> Column:
         if series.dtype != pl.String:
-            return series.to_numpy()
+            return to_column(series, kind, locate) if series.has_nulls() else series.to_numpy()
         if self.style.kind is None:
             self.style = late_style(series, self.style.decimal, self.usual_point)
         if kind == "label":

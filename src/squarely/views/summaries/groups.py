@@ -1,5 +1,7 @@
 """The fits of many groups, a row each."""
 
+import numpy as np
+
 from squarely.language import said, tr
 from squarely.linear.groups import Groups
 from squarely.tables import Table
@@ -16,7 +18,9 @@ def groups(fits: Groups, reading: bool = True) -> list[Block]:
     table = fits.table()
     names = {"Intercept": tr("Intercept"), "sigma": tr("Sigma"), "r2": "R²", "rmse": "RMSE"}
     kept = [name for name in table.columns if not name.startswith("se(")]
-    shown = Table({names.get(name, name) if name != fits.by else name: table[name] for name in kept})
+    shown = Table(
+        {names.get(name, name) if name != fits.by else name: table[name] for name in kept}
+    )
     notes = [
         tr("No fit for {group}. {reason}", group=group, reason=said(reason))
         for group, reason in list(fits.failed.items())[:_FAILURES]
@@ -29,6 +33,8 @@ def groups(fits: Groups, reading: bool = True) -> list[Block]:
         )
     if fits.ungrouped:
         notes.append(tr("Rows dropped for having no {by}: {n:,}.", by=fits.by, n=fits.ungrouped))
+    if any(np.isnan(table[name]).any() for name in kept[2:-3]):
+        notes.append(tr("A NaN coefficient is aliased: that group's rows cannot tell its effect."))
     if fits.design.categories:
         notes.append(tr("A category's baseline is its first level within each group."))
     if reading and fits.notes:
