@@ -57,6 +57,7 @@ def test_version_1_opens():
         (lambda text: text[:-40], "damaged"),
         (lambda text: text.replace('"rows": 32', '"rows": 33'), "checksum"),
         (lambda text: text.replace('"version": 1', '"version": 2'), "newer release"),
+        (lambda text: '{"x": 1}\n{"x": 2}\n', "not a Squarely model"),
         (lambda text: "", "not a Squarely model"),
         (lambda text: "x,y\n1,2", "not a Squarely model"),
         (lambda text: '{"a":' + "[" * 100_000, "damaged"),

@@ -4,9 +4,11 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+_drafts: set[Path] = set()
 
 
 @contextmanager
@@ -19,6 +21,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         return
     target = target.resolve()
     draft = target.with_name(f".squarely-{secrets.token_hex(8)}.tmp")
+    _drafts.add(draft)
     try:
         with draft.open("xb") as stream:
             if target.exists():
@@ -33,3 +36,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+        _drafts.discard(draft)
+
+
+def abandon() -> None:
+    """Remove the files that are half written, for a process that is about to stop at once."""
+    for draft in list(_drafts):
+        with suppress(OSError):
+            draft.unlink()

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -61,8 +62,10 @@ def _document(path: PathName, remedy: str) -> Json:
     try:
         with Path(path).expanduser().open("rb") as stream:
             # Someone may have given a 100 GB table in the model's place.
-            is_object = stream.peek(1).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
-            document = json.load(stream) if is_object else {}
+            head = stream.peek(1)
+            is_object = head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
+            is_lines = re.search(rb"\}\s*\n\s*\{", head)
+            document = json.load(stream) if is_object and not is_lines else {}
     except FileNotFoundError:
         raise MissingFileError(f"There is no model file {path}. Check the path.") from None
     except (ValueError, RecursionError) as error:

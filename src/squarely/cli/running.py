@@ -10,13 +10,15 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from squarely import atomic
 from squarely.errors import SquarelyError, SquarelyWarning
 
 
 def run(app: Callable[..., Any]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so drafts are removed
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, _stop)
     warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
     warnings.simplefilter("always", SquarelyWarning)
     try:
@@ -28,8 +30,6 @@ def run(app: Callable[..., Any]) -> None:
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
         _fail(f"{error.strerror or error}{where}. Check the path, its permissions and free space.")
-    except KeyboardInterrupt:
-        sys.exit(128 + signal.SIGINT)
 
 
 def show(result: object) -> None:
@@ -57,6 +57,14 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(each) for each in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _stop(number: int, _: object) -> None:
+    """End now. An exception could be swallowed by the compiler, or wait on a busy thread."""
+    atomic.abandon()
+    if os.isatty(2):
+        os.write(2, b"\x1b[?25h\n")  # a progress bar may have hidden the cursor
+    os._exit(128 + number)
 
 
 def _fail(message: str) -> None:
