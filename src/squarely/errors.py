@@ -47,6 +47,13 @@ class DivergenceError(SquarelyError, ValueError):
 class MissingExtraError(SquarelyError, ImportError):
     """An optional dependency is not installed."""
 
+    @classmethod
+    def of(cls, extra: str, requirement: str) -> "MissingExtraError":
+        return cls(
+            f'This needs the {extra} extra. Run: pip install "{requirement}"; or in a checkout of '
+            f'Squarely: pip install ".[{extra}]"'
+        )
+
 
 class ClusterError(SquarelyError, ConnectionError):
     """A scheduler cannot be reached, or its workers cannot do the work."""

@@ -81,4 +81,4 @@ def _refuse_unwritable(option: str, path: Path) -> None:
     # A file is replaced by way of a draft beside it; a device is written to as it is.
     is_device = path.exists() and not path.is_file()
     if not os.access(path if is_device else path.resolve().parent, os.W_OK):
-        raise OptionError(f"--{option} has no permission to write {path}. Choose another folder.")
+        raise OptionError(f"There is no permission to write {path}. Choose another folder.")

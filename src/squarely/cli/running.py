@@ -17,8 +17,9 @@ from squarely.errors import SquarelyError, SquarelyWarning
 def run(app: Callable[..., Any]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, _stop)
+    for number in signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, _stop)
     warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
     warnings.simplefilter("always", SquarelyWarning)
     try:

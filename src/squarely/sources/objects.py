@@ -115,14 +115,16 @@ class ObjectValues(Values):
 
     def _times(self, cells: list[Any], locate: Locate) -> NDArray[Any]:
         first = next(sort for cell in cells if (sort := _sort(type(cell))) in _TIMES)
-        gap = np.datetime64("NaT", "D") if first == "instant" else np.timedelta64("NaT", "D")
+        gap = np.datetime64("NaT", "D") if first == "instant" else np.timedelta64("NaT", "us")
         times = []
         for row, cell in enumerate(cells):
             missing = _is_missing(cell)
             if not missing and _sort(type(cell)) != first:
                 raise wrong_value(self.name, str(cell), "time", locate(row))
             times.append(gap if missing else _time(cell))
-        return np.array(times)
+        found = np.array(times)
+        found[[time is gap for time in times]] = "NaT"  # NumPy before 2.3.5 casts some to 0
+        return found
 
     def _parse(self, cells: list[Any], kind: Kind, locate: Locate) -> Column:
         import polars as pl

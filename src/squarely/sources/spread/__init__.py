@@ -5,6 +5,4 @@ from squarely.errors import MissingExtraError
 try:
     import dask.task_spec  # noqa: F401
 except ImportError as error:
-    raise MissingExtraError(
-        'This needs Dask, 2025.1 or later. From Squarely\'s folder, run: pip install ".[dask]"'
-    ) from error
+    raise MissingExtraError.of("dask", "dask[array,dataframe,distributed]>=2025.1") from error

@@ -17,9 +17,7 @@ def connected(scheduler: Any) -> Iterator[Any]:
     try:
         import distributed
     except ImportError as error:
-        raise MissingExtraError(
-            "This needs Dask's distributed. From Squarely's folder, run: pip install \".[dask]\""
-        ) from error
+        raise MissingExtraError.of("dask", "dask[array,dataframe,distributed]>=2025.1") from error
     with ExitStack() as stack:
         client = scheduler
         if not isinstance(client, distributed.Client):
