@@ -55,8 +55,11 @@ def main():
         logistic("150 × 4", *small, 0, solvers)
         logistic("20k × 20", *made(20_000, 20), 0, solvers[:2])
         logistic("1M × 20", *large, 0, solvers[:2])
-        for name in ("wine", "breast_cancer", "digits"):
+        for name in ("wine", "breast_cancer"):
             logistic(f"{name}, standardised, C = 1", *real(name), 1, solvers[:3])
+        logistic(
+            "digits, standardised, C = 1", *real("digits"), 1, ["newton-cg"]
+        )  # by far its best
     harness.heading("PCA, two components")
     pca("150 × 4", small[0], ("covariance_eigh", "full"))
     pca("1M × 20", large[0], ("covariance_eigh",))

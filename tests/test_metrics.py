@@ -10,8 +10,10 @@ from sklearn import metrics as theirs
 import squarely as sq
 from squarely import metrics
 
+REGRESSION = ["mean_absolute_error", "mean_squared_error", "r2_score", "root_mean_squared_error"]
 
-@pytest.mark.parametrize("name", metrics.__all__)
+
+@pytest.mark.parametrize("name", REGRESSION)
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(
     rows=st.sampled_from([2, 31, 32, 33, 1024, 1025, 5000]),
@@ -87,7 +89,7 @@ def test_a_column_counts_as_a_vector():
         ([1, 2], [1, 2], {"multioutput": [1, 2]}, "multioutput"),
     ],
 )
-@pytest.mark.parametrize("name", metrics.__all__)
+@pytest.mark.parametrize("name", REGRESSION)
 def test_bad_input(name, true, predicted, options, cause):
     with pytest.raises(sq.SquarelyError, match=cause) as caught:
         getattr(metrics, name)(true, predicted, **options)

@@ -17,7 +17,6 @@ import squarely as sq
 from squarely.kernels import logistic as kernel
 from squarely.kernels.inputs import inputs_for
 from squarely.kernels.newton import newton_step
-from squarely.models.logistic.separation import SeparationError
 from tests.reference import DATA, R, as_r_names, assert_digits
 
 INFERT = DATA / "r" / "infert.csv"
@@ -96,6 +95,14 @@ def test_units_and_origin_make_no_difference(scale, offset):
     assert_digits(model.predict_proba(x * scale + offset)[:, 1], theirs.predict(), 11)
 
 
+def test_long_integers_keep_their_last_digits():
+    x, y = made(200, 1)
+    counts = np.round(x[:, 0] * 20).astype(int)
+    model, theirs = sq.logistic(counts + 2**60, y), newton(counts, y)
+    assert_digits(model.coef[1], theirs.params[1], 11)
+    assert_digits(model.predict_proba(counts + 2**60)[:, 1], theirs.predict(), 11)
+
+
 def test_a_cubic_in_calendar_years():
     years = np.arange(400) % 40 + 1985
     y = np.random.default_rng(1).random(400) < 0.5 + 0.3 * np.sin(years / 6)
@@ -152,7 +159,7 @@ def test_separation_is_named(formula, message):
     table = {"y": ["no"] * 20 + ["yes"] * 20, "noise": noise, "apart": apart}
     table |= {"tied": apart - (apart > 19), "mixed": apart + 9 * noise}
     table |= {"rare": [*"bc" * 19, "z", "z"], "first": [*"bc" * 19, "a", "a"]}
-    with pytest.raises(SeparationError, match=f"{message}.*l2=1"):
+    with pytest.raises(sq.SeparationError, match=f"{message}.*l2=1"):
         sq.logistic(formula, table)
     assert abs(sq.logistic(formula, table, l2=1).coef).max() < 10
 
@@ -175,7 +182,7 @@ def test_separation_is_found_exactly_when_it_is_there(rows, columns, classes, se
     if not y.any():
         return
     if is_separated(x, y):
-        with pytest.raises(SeparationError):
+        with pytest.raises(sq.SeparationError):
             sq.logistic(x, y)
     else:
         misses = sq.logistic(x, y).predict_proba(x) - np.eye(y.max() + 1)[y]
@@ -199,7 +206,7 @@ def test_many_rows_in_any_form(tmp_path):
     assert_digits(
         sq.logistic(x.astype("f4"), y).coef, newton(x.astype("f4").astype(float), y).params, 10
     )
-    with pytest.raises(SeparationError, match="x4 tells"):
+    with pytest.raises(sq.SeparationError, match="x4 tells"):
         sq.logistic(np.column_stack([x, y * (x[:, 0] > 3)]), y)
 
 
@@ -222,6 +229,7 @@ def test_weights_are_repeats():
         ([1, 2, 3], [0, 1, 0], {"l2": -1}, "l2 must be"),
         ([1, 2, 3], [0, 1, 0], {"weights": [1, -1, 1]}, "negative"),
         ([], [], {}, "empty"),
+        ([[1, 1], [2, 2], [3, 3]], [0, 1, 0], {"l2": 1e-30}, "no single best fit"),
         (range(2000), np.arange(2000) / 7, {}, "too many to be classes"),
         (range(40), np.arange(40) / 7, {}, "amounts rather than classes"),
     ],

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from squarely.cli import learners
 from squarely.cli.formulas import Formula, Intercept, Weights
 from squarely.cli.modelling import Columns, Holdout, supervised, unsupervised, with_holdout
 from squarely.cli.outputs import Outputs, with_outputs
@@ -74,4 +75,4 @@ def _number(text: str | None) -> object:
         return text
 
 
-COMMANDS = (logistic, pca)
+COMMANDS = (logistic, *learners.COMMANDS, pca)

@@ -1,11 +1,11 @@
 """The body of every classic model's command: fit, write what was asked for, and show."""
 
 from dataclasses import asdict, dataclass
+from importlib import import_module
 from typing import Annotated, Any
 
 from typer import Option
 
-import squarely
 from squarely.cli.formulas import require_formula
 from squarely.cli.outputs import Outputs
 from squarely.cli.reading import Reader, with_options
@@ -42,16 +42,19 @@ def supervised(
     holdout: Holdout,
     outputs: Outputs,
     reader: Reader,
+    shown: dict[str, Any] | None = None,
+    /,
     **options: Any,
 ) -> None:
+    """`options` are for the model's function, and `shown` for its summary."""
     require_formula(kind, formula, files, reader)
     with reader.open(files, outputs.paths) as source:
-        model = getattr(squarely, kind)(formula, source, **options, **asdict(holdout))
+        model = _function(kind)(formula, source, **options, **asdict(holdout))
         data, scores = model.fitted_rows(source), model.validation and model.validation.training
         if not scores and not model.remembers:
             scores = model.score_on(data)
         outputs.write(model, data)
-    _show(model, outputs, scores=scores)
+    _show(model, outputs, shown or {}, scores=scores)
 
 
 def unsupervised(
@@ -65,22 +68,26 @@ def unsupervised(
     from squarely.models.tasks import left_out
 
     with reader.open(files, outputs.paths) as source:
-        model = getattr(squarely, kind)(source, columns=columns, **options)
+        model = _function(kind)(source, columns=columns, **options)
         outputs.write(model, data := model.fitted_rows(source))
     if columns is None and (others := left_out(data)):
         from squarely.views.summaries.linear import some
 
         say(f"Note: left out, for not being numbers: {some(others)}. --columns chooses others.")
-    _show(model, outputs)
+    _show(model, outputs, {})
 
 
-def _show(model: Any, outputs: Outputs, **more: Any) -> None:
+def _function(kind: str) -> Any:
+    return getattr(import_module(f"squarely.models.{kind}"), kind)
+
+
+def _show(model: Any, outputs: Outputs, shown: dict[str, Any], **more: Any) -> None:
     from squarely.views.summaries.classic import dropped_note
 
     if outputs.save and model.save_note:
         say(f"Note: {model.save_note}")
     if not outputs.as_json:
-        show(model.summary(outputs.lang, reading=False, **more))
+        show(model.summary(outputs.lang, reading=False, **shown, **more))
         return
     if model.dropped:
         say(f"Note: {dropped_note(model)}")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import product
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,11 +77,10 @@ class Features:
         each predictor, which apply before they are multiplied.
         """
         if self.is_plain and len(batch.predictors) == 1 and batch.predictors[0].ndim == 2:
-            whole = as_floats(batch.predictors[0])
-            return np.ascontiguousarray(whole if form is None else _moved(whole, *form))
-        values = [as_floats(column) for column in batch.columns()]
-        if form is not None:
-            values = list(map(_moved, values, *form))
+            whole = batch.predictors[0]
+            return np.ascontiguousarray(as_floats(whole) if form is None else _moved(whole, *form))
+        columns = batch.columns()
+        values = list(map(as_floats, columns) if form is None else map(_moved, columns, *form))
         codes = [recode(*pair) for pair in zip(self.levels, batch.labels, strict=True)]
         ones = [np.where(each < 0, np.nan, 1.0) for each in codes]
         out = np.empty((len(self.columns), batch.rows))
@@ -126,7 +125,11 @@ class Features:
             yield Column(among, cell, shape.monomial), ":".join(labels)
 
 
-def _moved(values: Floats, shift: Floats, scale: Floats) -> Floats:
+def _moved(given: NDArray[Any], shift: Floats, scale: Floats) -> Floats:
+    if given.dtype.kind in "iu" and given.itemsize == 8:  # which float64 may not hold
+        low = given & 2047
+        return ((given - low) - shift + low) * scale  # type: ignore[no-any-return]
+    values = as_floats(given)
     return values - shift if (scale == 1).all() else values * scale - shift * scale
 
 

@@ -15,15 +15,23 @@ if find_spec("sklearn") is None:
     )
 
 from squarely.estimators.descent import GradientDescentRegressor
+from squarely.estimators.kmeans import KMeans
+from squarely.estimators.knn import KNeighborsClassifier, KNeighborsRegressor
 from squarely.estimators.least_squares import LinearRegression, PolynomialRegression
 from squarely.estimators.logistic import LogisticRegression
 from squarely.estimators.pca import PCA
 from squarely.estimators.penalised import ElasticNet, Lasso, Ridge
+from squarely.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 __all__ = [
     "PCA",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
     "ElasticNet",
     "GradientDescentRegressor",
+    "KMeans",
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
     "Lasso",
     "LinearRegression",
     "LogisticRegression",

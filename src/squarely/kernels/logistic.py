@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from squarely.kernels.across import greatest, matrices, padded, total
+from squarely.kernels.across import Halves, greatest, matrices, padded, total
 from squarely.kernels.fast import _add_tile, _list_pieces
 from squarely.kernels.inputs import Inputs, read
 from squarely.kernels.jit import Kernel, helper, maker
@@ -54,13 +54,14 @@ def _log(x: Lanes) -> Lanes:
 
 
 @helper
-def _scores(x: Floats, count: int, form: Floats, coef: Floats, chances: Floats) -> None:
+def _scores(tile: Halves, count: int, form: Floats, coef: Floats, chances: Floats) -> None:
     """Shift and scale the columns, and put each class's score in `chances`."""
-    size = coef.shape[1]
+    x, size = tile[0], coef.shape[1]
     for at in range(0, count, WIDTH):
         score = spread(0.0)
         for j in range(size):
             column = load(x, j, at) * form[1, j] - form[0, j]
+            column = column + load(tile[1], j, at) * form[1, j]  # the rest of a long integer
             store(x, j, at, column)
             score = score + column * coef[0, j]
         store(chances, 0, at, spread(0.0))
@@ -174,7 +175,7 @@ def newton_sums(
         count = min(_TILE, stop - at)
         read(inputs, at, 1, count, tile, int(ones))
         x[size + 1, count : padded(count)] = 0.0
-        _scores(x, count, form, coef, chances)
+        _scores(tile, count, form, coef, chances)
         _add_slopes(x, count, size, chances, sums)
         waiting, pair = _list_pieces(inputs, at + 2 * _TILE, pieces) if quick else 0, 0
         for k in range(1, others + 1):

@@ -96,7 +96,7 @@ class Prepared:
         self._inputs = inputs_for(
             arrays, math.inf if self._quick else 1e-6 * products + 1e-4 * rows
         )
-        self._spans = threads.spans(rows, 4e-11 * products + 5e-9 * rows, max(256, width))
+        self._spans = threads.spans(rows, 1e-10 * products + 1e-8 * rows, max(256, width))
 
     def sums(self, coef: Floats) -> Floats:
         if len(self._spans) == 1:

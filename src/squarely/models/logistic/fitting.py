@@ -110,7 +110,7 @@ def fit_dataset(data: Dataset, l2: float = 0.0, standardize: bool = True) -> Log
         penalty = _penalty(sizes[int(data.design.formula.intercept) :], others) * (l2 / unit)
     state = _search(_Rows(data, seen, coordinates, unit), coding, penalty)
     coef, errors = state.coef @ to_raw.T, np.full((others, size), np.nan)
-    if not l2 and not math.isnan(state.reach):
+    if not l2:
         errors = _errors(state.sums[:-1, :-2], to_raw) / math.sqrt(unit)
     coef[:, aliased] = errors[:, aliased] = np.nan
     shares = np.array(schema.guess)
@@ -177,11 +177,16 @@ def _search(rows: _Rows, coding: Coding, penalty: Floats) -> State:
         state = minimise(rows.sums, coef, coordinates.gram, penalty, tolerance, watch)
         if not state.converged and watch:
             watch.conclude()
+    if math.isnan(state.reach):
+        raise DataError(
+            "Logistic regression has no single best fit here: the classes are all but separated, "
+            "or the features all but collinear. Use a larger l2, such as 1."
+        )
     if not state.converged:
         warn(
             ConvergenceWarning(
-                f"Logistic regression had not settled after {state.steps} steps: the classes are "
-                "all but separated, or the features all but collinear. Use a larger l2."
+                f"Logistic regression had not settled after {state.steps} steps, so its "
+                "coefficients are not the best. Use a larger l2."
             )
         )
     return state
@@ -201,6 +206,7 @@ def _penalty(sizes: Floats, others: int) -> Floats:
 
     With several classes it is about their mean, so that the choice of baseline makes no difference.
     """
+    sizes = sizes.clip(-1e140, 1e140)  # enough to hold a coefficient at 0, and not to overflow
     squares = sizes.T @ sizes
     if others == 1:
         return squares

@@ -148,7 +148,8 @@ class Logistic(Supervised):
     def outputs(self, x: Floats) -> Floats:
         first = int(self.design.formula.intercept)
         scores = np.zeros((len(self.shifted) + 1, len(x)))
-        np.matmul(self.shifted[:, first:], x.T, out=scores[1:])
+        with np.errstate(over="ignore"):
+            np.matmul(self.shifted[:, first:], x.T, out=scores[1:])
         scores[1:] += self.shifted[:, :first].sum(1, keepdims=True)
         return softmax(scores)
 
@@ -193,6 +194,7 @@ class Logistic(Supervised):
 
 def softmax(scores: Floats) -> Floats:
     """Probabilities, a row for each case, from scores with a row for each class."""
+    scores.clip(-1e300, 1e300, out=scores)
     scores -= scores.max(0)
     np.exp(scores, out=scores)
     scores /= scores.sum(0)

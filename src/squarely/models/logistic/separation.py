@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from squarely.design import Batch
-from squarely.errors import DataError
+from squarely.errors import SeparationError
 from squarely.kernels.lanes import Floats
 from squarely.models.logistic.coordinates import Coordinates
 from squarely.models.logistic.newton import State
@@ -22,10 +22,6 @@ Fold = Callable[[Callable[[Batch], Any], Callable[[Any, Any], Any]], Any]
 
 _ROUNDING = 1e-11  # of a margin. A far outlier looks like separation until about here.
 _LOOSE = 1e-5  # the same, once no more steps can be taken
-
-
-class SeparationError(DataError):
-    """The features split the classes, so logistic regression has no finite coefficients."""
 
 
 class Watch:
@@ -40,12 +36,12 @@ class Watch:
         if state.worst < 0.69:  # under log 2: each row's own class has over half the probability
             self._try_terms(complete=True)
             self._refuse(True, self._combination(state.coef))
-        if state.gain > 1e-3 * state.reach**2 * self._coordinates.schema.n and state.gain > 1e-4:
-            return
-        if state.steps < 8:
-            return
-        self._try_terms(complete=False)
-        if state.gain < 1e-4:
+        # The sign to look for is a long step that gains next to nothing. Looking costs a pass.
+        stalled = state.gain < 1e-4
+        slow = state.gain < 1e-3 * state.reach**2 * self._coordinates.schema.n
+        if state.steps >= 8 and (stalled or slow):
+            self._try_terms(complete=False)
+        if state.steps >= 8 and stalled:
             margins = partial(_margins, self._coordinates, self._coordinates.shifted(state.step))
             against, towards = self._fold(margins, np.maximum).tolist()
             if towards > 0.1 and against < self._closest[0]:
@@ -53,6 +49,7 @@ class Watch:
             self.conclude(_ROUNDING)
 
     def conclude(self, slack: float = _LOOSE) -> None:
+        """Raise if some step favoured no wrong class by more than the slack."""
         self._try_terms(complete=False)
         against, step = self._closest
         if step is not None and against <= slack:

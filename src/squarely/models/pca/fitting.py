@@ -54,7 +54,10 @@ def pca(
     >>> pca([[0, 0], [3, 4], [6, 8]], 1).components.round(12).tolist()
     [[0.6, 0.8]]
     """
-    return fit_dataset(bind_features(x, columns), k, standardize)
+    data = bind_features(x, columns)
+    if len(data.design.formula.terms) < _WIDE and data.source is not x:  # or it may be read again
+        data.source.expect_one_pass()
+    return fit_dataset(data, k, standardize)
 
 
 def fit_dataset(data: Dataset, k: int | float | None = None, standardize: bool = False) -> PCA:

@@ -125,7 +125,8 @@ def _roc(scores: ClassScores, curves: Sequence[Any]) -> Chart:
             for at, (name, curve) in enumerate(shown[:_NAMED])
         ]
         name_axes(ax, tr("False positive rate"), tr("True positive rate"))
-        legend(ax, entries)
+        if len(entries) > 1:
+            legend(ax, entries)
 
     area = classification.figure(scores.roc_auc)
     note = tr("The area under it is {area}. The dashed line is chance.", area=area)

@@ -22,27 +22,28 @@ def logistic(
     for at, label in enumerate(others):
         names = {"target": model.design.formula.target, "label": label, "baseline": baseline}
         title = tr("Log odds that {target} is {label} rather than {baseline}", **names)
-        blocks += [Heading(title), _coefficients(model, at)]
+        blocks += [Heading(title), *_coefficients(model, at)]
     return classic.document(model, blocks, _notes(model), scores, reading)
 
 
-def _coefficients(model: Logistic, at: int) -> Grid:
+def _coefficients(model: Logistic, at: int) -> list[Grid]:
     size, table = len(model.terms), model.table()
     own = {name: table[name][at * size : (at + 1) * size] for name in table.columns}
     with np.errstate(over="ignore"):
         lower, upper = np.exp(own["lower"]), np.exp(own["upper"])
-    columns = {
-        tr("term"): [cell("term", each) for each in model.terms],
-        tr("estimate"): [number(each, 5) for each in own["coef"]],
+    terms = {tr("term"): [cell("term", each) for each in model.terms]}
+    estimates = terms | {tr("estimate"): [number(each) for each in own["coef"]]}
+    ratios = {tr("odds ratio"): [number(each, 5) for each in own["odds_ratio"]]}
+    if model.l2:
+        return [Grid.of(estimates | ratios)]
+    tests = {
         tr("std. error"): [number(each, 4) for each in own["std_err"]],
         "z": [number(each, 3) for each in own["z"]],
         "p": [p_value(each) for each in own["p"]],
-        tr("odds ratio"): [number(each, 4) for each in own["odds_ratio"]],
-        tr("95% from"): [number(each, 3) for each in lower],
-        tr("to"): [number(each, 3) for each in upper],
     }
-    shown = (tr("term"), tr("estimate"), tr("odds ratio")) if model.l2 else columns
-    return Grid.of({name: columns[name] for name in shown})
+    ends = {tr("95% from"): lower, tr("to"): upper}
+    interval = {name: [number(each, 4) for each in values] for name, values in ends.items()}
+    return [Grid.of(estimates | tests), Grid.of(terms | ratios | interval)]
 
 
 def _notes(model: Logistic) -> list[str]:
