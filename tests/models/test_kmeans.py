@@ -40,6 +40,18 @@ def test_the_inertia_is_as_low_as_scikit_learns(name, k):
     assert np.mean(ours) <= np.mean(theirs) * 1.005
 
 
+@pytest.mark.parametrize("shift", [0, 2.0**30])
+def test_many_steps_over_many_rows_lose_no_digits(shift):
+    x = np.random.default_rng(0).normal(size=(30_000, 11)) + shift
+    x[:3] += 1e7
+    model = sq.kmeans(x, 7, start=x[2:9], tol=0)
+    labels, x = model.predict(x), x - shift
+    means = np.array([x[labels == c].mean(0) for c in range(7)])
+    assert model.steps > 30
+    np.testing.assert_allclose(model.centers - shift, means, 1e-15, 1e-12 + shift * 2.0**-52)
+    np.testing.assert_array_equal(labels, ((x[:, None] - means) ** 2).sum(2).argmin(1))
+
+
 def test_standardising_is_scaling_first():
     x = load("wine")
     scaler = StandardScaler().fit(x)

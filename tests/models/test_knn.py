@@ -92,6 +92,11 @@ def test_the_model_keeps_its_own_rows():
     assert model.predict([7]) == [7]
 
 
+def test_saving_says_that_the_file_holds_the_rows(tmp_path):
+    with pytest.warns(sq.SquarelyWarning, match="holds all 9 training rows"):
+        sq.knn(np.arange(9.0), np.arange(9.0)).save(tmp_path / "model.json")
+
+
 def test_each_k_is_scored_by_leaving_one_out():
     x, y = datasets.load_wine(return_X_y=True)
     table = sq.knn(x, y, standardize=False, task="classification").by_k(3)

@@ -33,6 +33,7 @@ def iris(tmp_path_factory):
     return str(path)
 
 
+@pytest.mark.filterwarnings("ignore:The model file holds")
 @pytest.mark.parametrize("kind", FITS)
 def test_saved_models_predict_the_same(kind, tmp_path):
     model = FITS[kind](LOOMS)
@@ -93,7 +94,7 @@ def test_links_that_lead_out_of_a_tree_are_refused(name, value, cause, tmp_path)
     ("fit", "titles"),
     [
         (lambda data: sq.knn("pl ~ pw", data), ["What the model predicts", "Choosing k"]),
-        (lambda data: sq.tree("kind ~ pl + pw", data), ["The tree", "Which features matter"]),
+        (lambda data: sq.tree("kind ~ pl + pw", data, 2), ["The tree", "Which features matter"]),
         (lambda data: sq.tree("sl ~ pl + pw", data), ["The first splits", "Which features matter"]),
         (lambda data: sq.kmeans(data, 3), ["The clusters", "Choosing k"]),
     ],
@@ -118,7 +119,7 @@ def test_supervised_commands(kind, iris, tmp_path):
     assert json.loads(run.out)["validation"]["held_out"]["accuracy"] > 0.9
     assert ("holds all 150 training rows" in run.err) == (kind == "knn")
     assert "setosa,setosa,1" in squarely("predict", saved, iris).out
-    assert "Accuracy" in squarely("score", saved, iris).out
+    assert "accuracy" in squarely("score", saved, iris).out
 
 
 def test_every_rule_is_shown_when_asked(iris):

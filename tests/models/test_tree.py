@@ -39,6 +39,7 @@ def test_classes_are_scikit_learns_where_no_split_ties(name, criterion):
         ({"max_depth": 4}, {"max_depth": 4}),
         ({"min_leaf": 10}, {"min_samples_leaf": 10}),
         ({"min_split": 60}, {"min_samples_split": 60}),
+        ({"min_share": 0.07}, {"min_weight_fraction_leaf": 0.07}),
         ({"max_leaves": 11}, {"max_leaf_nodes": 11}),
     ],
 )

@@ -63,7 +63,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Un
         x = self._new(X)
         weights = checked_weights(sample_weight, len(x))
         points = Points(x, None if weights is None else weights.astype(float), self.fit_.scale)
-        return -points.tally(self.fit_.centers.copy()).inertia
+        return -points.tally(self.fit_.centers).inertia
 
     def _settings(self) -> Settings:
         if (named := isinstance(self.init, str)) and self.init != "k-means++":

@@ -21,12 +21,13 @@ class _Tree(Supervised):
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         max_leaf_nodes: int | None = None,
         random_state: Any = None,
     ) -> None:
         self.criterion, self.max_depth, self.max_leaf_nodes = criterion, max_depth, max_leaf_nodes
         self.min_samples_split, self.min_samples_leaf = min_samples_split, min_samples_leaf
-        self.random_state = random_state
+        self.min_weight_fraction_leaf, self.random_state = min_weight_fraction_leaf, random_state
 
     @property
     def feature_importances_(self) -> Floats:
@@ -59,7 +60,8 @@ class _Tree(Supervised):
             return max(least, math.ceil(given * sum(batch.rows for batch in data.batches())))
 
         sizes = rows(self.min_samples_leaf, 1), rows(self.min_samples_split, 2)
-        limits = Limits(self.max_depth, *sizes, self.max_leaf_nodes).checked()
+        share = self.min_weight_fraction_leaf
+        limits = Limits(self.max_depth, *sizes, self.max_leaf_nodes, share).checked()
         return fit_tree(data, "entropy" if self.criterion == "log_loss" else self.criterion, limits)
 
 
@@ -77,13 +79,15 @@ class DecisionTreeClassifier(_Tree, Classifier):
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         max_leaf_nodes: int | None = None,
         random_state: Any = None,
         class_weight: Any = None,
     ) -> None:
         super().__init__(criterion=criterion, max_depth=max_depth, max_leaf_nodes=max_leaf_nodes)
         self.min_samples_split, self.min_samples_leaf = min_samples_split, min_samples_leaf
-        self.random_state, self.class_weight = random_state, class_weight
+        self.min_weight_fraction_leaf, self.random_state = min_weight_fraction_leaf, random_state
+        self.class_weight = class_weight
 
 
 class DecisionTreeRegressor(_Tree, PlainRegressor):

@@ -2,62 +2,124 @@
 
 import numpy as np
 
-from squarely.kernels.across import Halves, matrices, total
-from squarely.kernels.distances import squares
+from squarely.kernels.across import matrices, padded, total
+from squarely.kernels.distances import next_squares
+from squarely.kernels.fast import add_block
 from squarely.kernels.inputs import Inputs, read
 from squarely.kernels.jit import Kernel, helper
-from squarely.kernels.lanes import WIDTH, Floats, Indices, if_nan, lesser, load, spread, store
+from squarely.kernels.lanes import WIDTH, Floats, if_nan, lesser, load, spread, store
+from squarely.kernels.tiles import Codes
 
 # After a sum of gaps from the centre for each feature, a cluster's tally has these columns.
 ROWS, WEIGHT, INERTIA, FARTHEST, FARTHEST_ROW = range(-5, 0)
 EXTRA = 5
 
-_TILE = 64  # rows: few, so that reading the next overlaps with the arithmetic on these
+_SQUARE, _LABEL = 4, 5  # rows of the scratch, after those of `next_squares`
+_AHEAD = 2 * WIDTH  # rows
+_CACHED = 1 << 18  # values, up to which nothing needs fetching
 
 
 @helper
-def _nearest(tile: Halves, count: int, centres: Floats, scale: Floats, found: Floats) -> None:
-    """Write each row's squared distance to its nearest centre, and the first centre that near."""
-    for at in range(0, count, WIDTH):
-        best, label = squares(tile[0], 0, at, centres, 0, scale), spread(0.0)
-        for c in range(1, len(centres)):
-            least = lesser(best, squares(tile[0], 0, at, centres, c, scale))
-            label, best = if_nan((least - best) * np.inf, label, float(c)), least  # 0 × ∞ is NaN
-        store(found, 0, at, best)
-        store(found, 1, at, label)
+def _fetch(idle: Floats, address: int, values: int) -> None:
+    """Have so many values come in from memory, which `add_block` does while it adds up zeros."""
+    third = (values + 23) // 24 * 8
+    add_block(idle, idle, 0, 0, 1, 0, third, (address, address + 8 * third, address + 16 * third))
+
+
+@helper
+def _nearest(
+    tile: Floats, centres: Floats, scale: Floats, fused: bool, found: Floats, idle: Floats, at: int
+) -> None:
+    """Write each row's squared distance to its nearest centre, and the first centre that near.
+
+    Meanwhile it fetches a later tile from the address `at`, unless that is 0.
+    """
+    best, label = spread(np.inf), spread(0.0)
+    share = WIDTH * len(scale) // ((len(centres) + 3) // 4)
+    for c in range(len(centres)):
+        if at and not c & 3:
+            _fetch(idle, at + 2 * c * share, share)
+        least = lesser(best, next_squares(tile, 0, centres, c, scale, fused, found))
+        label, best = if_nan((least - best) * np.inf, label, float(c)), least  # 0 × ∞ is NaN
+    store(found, _SQUARE, 0, best)
+    store(found, _LABEL, 0, label)
+
+
+@helper
+def _add_gaps(flat: Floats, row: int, weight: float, c: int, features: int, wide: Floats) -> None:
+    """`wide` is the centres and then their sums of gaps, with room for whole lanes."""
+    at = row * features
+    if at + padded(features) <= flat.shape[1]:  # the spare lanes hold later rows, and go unused
+        for j in range(0, features, WIDTH):
+            gap = load(flat, 0, at + j) - load(wide[0], c, j)
+            store(wide[1], c, j, load(wide[1], c, j) + gap * weight)
+    else:
+        for j in range(features):
+            wide[1, c, j] += (flat[0, at + j] - wide[0, c, j]) * weight
+
+
+@helper
+def _add_rows(
+    flat: Floats,
+    weights: Floats,
+    top: int,
+    count: int,
+    found: Floats,
+    wide: Floats,
+    sums: Floats,
+    labels: Codes,
+) -> None:
+    features = sums.shape[1] - EXTRA
+    for i in range(count):
+        row, square, c = top + i, found[_SQUARE, i], max(int(found[_LABEL, i]), 0)
+        weight, was = weights[row] if len(weights) else 1.0, labels[row] if len(labels) else -1
+        if c != was:
+            _add_gaps(flat, row, weight, c, features, wide)
+            if was >= 0:
+                _add_gaps(flat, row, -weight, was, features, wide)
+            if len(labels):
+                labels[row] = c
+        own = sums[c, features:]
+        own[EXTRA + ROWS] += 1.0
+        own[EXTRA + WEIGHT] += weight
+        own[EXTRA + INERTIA] += square * weight
+        if square > own[EXTRA + FARTHEST]:
+            own[EXTRA + FARTHEST], own[EXTRA + FARTHEST_ROW] = square, row
 
 
 @Kernel
 def tally(
     inputs: Inputs,
-    x: Floats,
+    flat: Floats,
     weights: Floats,
     start: int,
     stop: int,
     centres: Floats,
     scale: Floats,
-    labels: Indices,
+    fused: bool,
+    labels: Codes,
 ) -> Floats:
-    """A row of sums for each cluster. `inputs` are `x`'s; `weights` and `labels` may be empty."""
-    features = len(scale)
-    tile, found = matrices(2, features, _TILE), matrices(1, 2, _TILE)[0]
-    sums = np.zeros((len(centres), features + EXTRA))
-    for top in range(start, stop, _TILE):
-        count = min(_TILE, stop - top)
+    """A row of sums for each cluster.
+
+    `flat` is the values of `inputs` as one row. `weights` and `labels` may be empty. A row that
+    has a label from 0 adds only the change in the gaps, if it moves. Labels are brought up to date.
+    """
+    k, features = centres.shape
+    tile, found = matrices(2, features, WIDTH), matrices(1, _LABEL + 1, WIDTH)[0]
+    wide, sums = matrices(2, k, features), np.zeros((k, features + EXTRA))
+    idle, far = matrices(1, 4, 11 * features + 8)[0], flat.shape[1] > _CACHED
+    for c in range(k):
+        for j in range(features):
+            wide[0, c, j] = centres[c, j]
+    for top in range(start, stop, WIDTH):
+        count = min(WIDTH, stop - top)
         read(inputs, top, 1, count, tile, 0)
-        _nearest(tile, count, centres, scale, found)
-        for i in range(count):
-            row, square, c = top + i, found[0, i], int(found[1, i])
-            weight = weights[row] if len(weights) else 1.0
-            for j in range(features):
-                sums[c, j] += (x[row, j] - centres[c, j]) * weight
-            sums[c, ROWS] += 1.0
-            sums[c, WEIGHT] += weight
-            sums[c, INERTIA] += square * weight
-            if square > sums[c, FARTHEST]:
-                sums[c, FARTHEST], sums[c, FARTHEST_ROW] = square, row
-            if len(labels):
-                labels[row] = c
+        later = np.int64(flat.ctypes.data) + 8 * (top + _AHEAD) * features if far else 0
+        _nearest(tile[0], centres, scale, fused, found, idle, later)
+        _add_rows(flat, weights, top, count, found, wide, sums, labels)
+    for c in range(k):
+        for j in range(features):
+            sums[c, j] = wide[1, c, j]
     return sums
 
 
@@ -69,6 +131,7 @@ def audition(
     stop: int,
     candidates: Floats,
     scale: Floats,
+    fused: bool,
     costs: Floats,
     out: Floats,
 ) -> Floats:
@@ -77,14 +140,14 @@ def audition(
     A row's cost is its weight times its squared distance to the nearest centre. `weights` and
     `costs` are one row each, and like `out` are padded to whole lanes with zeros.
     """
-    tile, sums = matrices(2, len(scale), _TILE), np.zeros(len(candidates))
-    for top in range(start, stop, _TILE):
-        count = min(_TILE, stop - top)
-        read(inputs, top, 1, count, tile, 0)
-        for at in range(0, count, WIDTH):
-            weight, before = load(weights, 0, top + at), load(costs, 0, top + at)
-            for c in range(len(candidates)):
-                cost = lesser(before, squares(tile[0], 0, at, candidates, c, scale) * weight)
-                store(out, c, top + at, cost)
-                sums[c] += total(cost)
+    tile, four = matrices(2, len(scale), WIDTH), matrices(1, 4, WIDTH)[0]
+    sums = np.zeros(len(candidates))
+    for top in range(start, stop, WIDTH):
+        read(inputs, top, 1, min(WIDTH, stop - top), tile, 0)
+        weight, before = load(weights, 0, top), load(costs, 0, top)
+        for c in range(len(candidates)):
+            square = next_squares(tile[0], 0, candidates, c, scale, fused, four)
+            cost = lesser(before, square * weight)
+            store(out, c, top, cost)
+            sums[c] += total(cost)
     return sums

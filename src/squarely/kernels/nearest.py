@@ -6,8 +6,8 @@ a k-d tree, in which node i has the children 2i and 2i + 1; in many, every block
 
 import numpy as np
 
-from squarely.kernels.across import greatest
-from squarely.kernels.distances import squares
+from squarely.kernels.across import greatest, matrices
+from squarely.kernels.distances import next_squares, squares
 from squarely.kernels.jit import Kernel, helper
 from squarely.kernels.lanes import WIDTH, Floats, Indices, store
 
@@ -125,6 +125,7 @@ def search(
     boxes: Floats,
     earliest: Indices,
     scale: Floats,
+    fused: bool,
     queries: Floats,
     far: Floats,
     who: Indices,
@@ -134,11 +135,11 @@ def search(
     These start as NO_ROW and ∞. `boxes` is empty if there is no tree.
     """
     features, leaves, spare = len(scale), len(boxes) // 2, np.empty((1, WIDTH))
-    waiting, bounds = np.empty(64, np.int64), np.empty(64)
+    waiting, bounds, four = np.empty(64, np.int64), np.empty(64), matrices(1, 4, WIDTH)[0]
     for group in range(0, 0 if leaves else len(queries), _GROUP):
         for block in range(len(blocks) // features):
             for q in range(group, min(group + _GROUP, len(queries))):
-                found = squares(blocks, block * features, 0, queries, q, scale)
+                found = next_squares(blocks, block * features, queries, q, scale, fused, four)
                 if not greatest(far[q, 0] - found) < 0:
                     store(spare, 0, 0, found)
                     _offer(spare, rows, block, far, who, q)
@@ -150,9 +151,7 @@ def search(
             if not _before(bounds[depth], earliest[node], far[q, 0], who[q, 0]):
                 continue
             if node >= leaves:
-                store(
-                    spare, 0, 0, squares(blocks, (node - leaves) * features, 0, queries, q, scale)
-                )
+                store(spare, 0, 0, squares(blocks, (node - leaves) * features, queries, q, scale))
                 _offer(spare, rows, node - leaves, far, who, q)
                 continue
             left = _to_box(boxes, 2 * node, queries, q, scale)

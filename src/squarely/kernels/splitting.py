@@ -28,6 +28,7 @@ class Rows(NamedTuple):
     sums: Floats  # TOTAL, LEFT, LEFT_TERM and RIGHT_TERM of each class
     logs: Floats  # c log c of whole numbers if the impurity is entropy, or else empty
     min_leaf: int
+    min_weight: float
 
 
 class Node(NamedTuple):
@@ -70,6 +71,12 @@ def beats(node: Node, found: float, margin: float, best: float, best_margin: flo
 
 
 @helper
+def _weighs_enough(rows: Rows, node: Node, left: float) -> bool:
+    lighter = min(left, node.weight - left)
+    return lighter > 0 and lighter >= rows.min_weight
+
+
+@helper
 def cut(
     rows: Rows, node: Node, entries: Indices, f: int, gaps: int, best: float, best_margin: float
 ) -> tuple[float, float, int]:
@@ -83,7 +90,7 @@ def cut(
         sums[LEFT, c], sums[LEFT_TERM, c] = 0.0, 0.0
         sums[RIGHT_TERM, c] = term(rows, sums[TOTAL, c])
         right += sums[RIGHT_TERM, c]
-    for i in range(node.start - gaps, node.stop - max(rows.min_leaf, 1) - gaps):
+    for i in range(node.start - gaps, node.stop - rows.min_leaf - gaps):
         entry = entries[f, i if i >= node.start else i + node.stop - node.start]
         row = entry & ROW
         c = rows.kind[row]
@@ -96,7 +103,7 @@ def cut(
         if i < node.start or count < rows.min_leaf or entry >> 32 == entries[f, i + 1] >> 32:
             continue
         found = merit(rows, left, weight) + merit(rows, right, node.weight - weight)
-        if found >= best - node.slack and weight < node.weight:
+        if found >= best - node.slack and _weighs_enough(rows, node, weight):
             margin = (rows.x[entries[f, i + 1] & ROW, f] - rows.x[row, f]) / rows.widths[f]
             margin = margin if margin > 0 else 0.0  # next to a missing value there is none
             if beats(node, found, margin, best, best_margin):
@@ -114,7 +121,8 @@ def _move(rows: Rows, node: Node, levels: Levels, level: int, sign: float) -> fl
         left += term(rows, sums[LEFT, c])
         right += term(rows, sums[TOTAL, c] - sums[LEFT, c])
     weight, count = sums[LEFT, node.classes], sums[LEFT, node.classes + 1]
-    if min(count, node.stop - node.start - count) < rows.min_leaf or not 0 < weight < node.weight:
+    fewer = min(count, node.stop - node.start - count)
+    if fewer < rows.min_leaf or not _weighs_enough(rows, node, weight):
         return -np.inf
     return merit(rows, left, weight) + merit(rows, right, node.weight - weight)
 
@@ -151,7 +159,7 @@ def group(rows: Rows, node: Node, entries: Indices, f: int, levels: Levels) -> t
         levels.sums[count - 1, rows.kind[row]] += rows.amount[row]
         levels.sums[count - 1, classes] += rows.weight[row]
         levels.sums[count - 1, classes + 1] += 1.0
-    every = count <= ALL_SUBSETS and (classes > 2 or rows.min_leaf > 1)
+    every = count <= ALL_SUBSETS and (classes > 2 or rows.min_leaf > 1 or rows.min_weight > 0)
     for turn in range(classes if classes > 2 and not every else 1):
         for c in range(classes + 2):
             rows.sums[LEFT, c] = 0.0

@@ -10,12 +10,13 @@ from squarely.errors import ConvergenceWarning, DataError, OptionError, warn
 from squarely.kernels.centres import INERTIA, ROWS, WEIGHT
 from squarely.kernels.lanes import Floats
 from squarely.linear.searched import check_number
-from squarely.models.kmeans.lloyd import Run, best_run, settle
+from squarely.models.kmeans.lloyd import Run, best_run, draws, settle
 from squarely.models.kmeans.passes import Passes
 from squarely.models.kmeans.result import KMeans
 from squarely.models.schema import survey
 from squarely.models.tasks import bind_features
 
+MAX_RESTARTS = 10_000
 _SAMPLE, _SAMPLE_CELLS = 50_000, 20_000_000  # rows, and values, that starts are tried on
 
 
@@ -32,6 +33,7 @@ class Settings(NamedTuple):
         for name, least in (("k", 1), ("seed", 0), ("restarts", 1), ("max_steps", 1)):
             wanted = f"a whole number from {least}"
             check_number(name, getattr(self, name), wanted, least, optional=False)
+        check_number("restarts", self.restarts, f"at most {MAX_RESTARTS:,}", 1, MAX_RESTARTS)
         check_number("tol", self.tol, "a number from 0", 0.0, optional=False)
         return self
 
@@ -76,7 +78,7 @@ def fit_kmeans(data: Dataset, settings: Settings) -> KMeans:
         raise DataError(
             f"There are too few usable rows (n_samples={n}) for {k:,} clusters. Use a smaller k."
         )
-    passes = Passes(data, schema, n)
+    passes = Passes(data, schema, schema)
     scale = passes.scale() if standardize else np.ones(features)
     tally, size = passes.tallier(scale), max(min(_SAMPLE, _SAMPLE_CELLS // features), 20 * k + 100)
     if start is not None:
@@ -84,7 +86,7 @@ def fit_kmeans(data: Dataset, settings: Settings) -> KMeans:
     elif n <= size:
         run = best_run(passes.sample(n, scale, seed), k, restarts, seed, max_steps, tol)
     else:
-        rough = passes.sample(size, scale, seed).start(k, np.random.default_rng(seed))
+        rough = passes.sample(size, scale, seed).start(draws(seed, 1, k)[0])
         points = passes.sample(size, scale, seed, Run(rough, tally(rough), 0, False))
         centres = best_run(points, k, restarts, seed, max_steps, tol).centres
         run = settle(tally, centres, scale, max_steps, tol)

@@ -2,22 +2,26 @@
 
 import math
 from collections.abc import Callable
-from functools import reduce
-from typing import NamedTuple
+from functools import cache, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from squarely.design.splits import scramble
 from squarely.errors import DataError
 from squarely.kernels import centres as kernels
 from squarely.kernels import threads
 from squarely.kernels.across import padded
 from squarely.kernels.centres import EXTRA, FARTHEST, FARTHEST_ROW, INERTIA, ROWS, WEIGHT
-from squarely.kernels.distances import frozen
+from squarely.kernels.distances import is_fused, thawed
 from squarely.kernels.inputs import Inputs, inputs_for, run
 from squarely.kernels.lanes import Floats, Indices
+from squarely.kernels.tiles import Codes
 
-_NO_WEIGHTS, _NO_LABELS = frozen(np.empty(0)), np.empty(0, np.int64)
+_NO_WEIGHTS, _NO_LABELS = np.empty(0), np.empty(0, np.int32)
 _BLOCK = 2048  # rows
+_FOLLOWED = 60_000  # values
+_TOO_FAR = "The squared distances are too large for float64. Check the values, or standardise them."
 
 
 class Tally(NamedTuple):
@@ -40,16 +44,17 @@ class Points:
     """Rows in memory, with no gaps, and positive weights if any. They are not copied."""
 
     def __init__(self, x: Floats, weights: Floats | None, scale: Floats) -> None:
-        self.x, self.scale = frozen(np.ascontiguousarray(x)), scale
-        self.weights = _NO_WEIGHTS if weights is None else frozen(np.ascontiguousarray(weights))
+        self.x, self.scale = thawed(np.ascontiguousarray(x)), thawed(scale)
+        self.weights = _NO_WEIGHTS if weights is None else thawed(np.ascontiguousarray(weights))
+        self._fused = is_fused(x.size, scale)
         self._table: Inputs = None
 
-    def tally(self, centres: Floats, labels: Indices = _NO_LABELS) -> Tally:
-        """Also write each row's cluster in `labels`, if they are given."""
+    def tally(self, centres: Floats, labels: Codes = _NO_LABELS) -> Tally:
+        """Also write each row's cluster in `labels`, if they are given. They start as -1."""
 
         def part(span: tuple[int, int]) -> Tally:
-            rows = inputs, self.x, self.weights, *span
-            sums = run(kernels.tally, *rows, centres, self.scale, labels)
+            rows = inputs, self.x.reshape(1, -1), self.weights, *span
+            sums = run(kernels.tally, *rows, thawed(centres), self.scale, self._fused, labels)
             return Tally(sums, self.x.take(sums[:, FARTHEST_ROW].astype(np.intp), axis=0))
 
         if not len(self.x):
@@ -58,8 +63,35 @@ class Points:
         return reduce(Tally.merge, threads.ordered(part, self._spans(len(centres))))
 
     def labels(self, centres: Floats) -> Indices:
-        self.tally(centres, labels := np.empty(len(self.x), np.int64))
-        return labels
+        if not math.isfinite(
+            self.tally(centres, labels := np.full(len(self.x), -1, np.int32)).inertia
+        ):
+            raise DataError(_TOO_FAR)
+        return labels.astype(np.int64)
+
+    def follower(self) -> Callable[[Floats], Tally]:
+        """`tally`, made quicker for one step after another: few rows change their cluster."""
+        if self.x.size < _FOLLOWED:
+            return self.tally
+        labels, earlier, before = np.empty(len(self.x), np.int32), None, np.empty(0)
+
+        def tally(centres: Floats) -> Tally:
+            nonlocal earlier, before
+            carried: Any = 0.0
+            if earlier is not None:
+                moves, weights = centres - earlier, before[:, WEIGHT]
+                # After a long move, what is carried over would have lost its digits.
+                far = np.square(moves * self.scale).sum(1) * weights > 100 * before[:, INERTIA]
+                carried = before[:, :-EXTRA] - moves * weights[:, None]
+            if earlier is None or far.any():
+                labels[:], carried = -1, 0.0
+            found = self.tally(centres, labels)
+            found.sums[:, :-EXTRA] += carried
+            found.sums[found.sums[:, ROWS] == 0] = 0.0
+            earlier, before = centres, found.sums
+            return found
+
+        return tally
 
     def costs(self, centres: Floats) -> Floats:
         """Each row's weight times its squared distance to the nearest centre."""
@@ -72,23 +104,25 @@ class Points:
 
     def in_order(self) -> "Points":
         """Sorted by their values, so that starts do not depend on the order of the rows."""
-        order = np.lexsort(self.x.T[:3][::-1])
+        order = np.einsum("ij,j->i", self.x, self.scale * _jumble(len(self.scale))).argsort(
+            kind="stable"
+        )
         return Points(self.x[order], self.weights[order] if len(self.weights) else None, self.scale)
 
-    def start(self, k: int, random: np.random.Generator) -> Floats:
+    def start(self, draws: Floats) -> Floats:
         """Greedy k-means++ (Arthur and Vassilvitskii, 2007): the best of a few draws each time."""
-        n, trials = len(self.x), 2 + int(math.log(k))
+        n, (k, trials) = len(self.x), draws.shape
         memory = np.zeros((2 + trials, padded(n)))
         weights, costs, out = memory[:1], memory[1:2], memory[2:]
         weights[0, :n], costs[0, :n] = self.weights if len(self.weights) else 1.0, np.inf
         chosen, odds, spans = [], weights[0, :n], self._spans(trials)
         inputs = self._inputs(k * trials)
-        for draws in random.random((k, trials)):
+        for own in draws:
             ends = odds.cumsum()
-            picks = ends[:-1].searchsorted(draws[: trials if chosen else 1] * ends[-1], "right")
-            rest = self.x.take(picks, axis=0), self.scale, costs, out
+            picks = ends[:-1].searchsorted(own[: trials if chosen else 1] * ends[-1], "right")
+            rest = self.x.take(picks, axis=0), self.scale, self._fused, costs, out
 
-            def part(span: tuple[int, int], rest: tuple[Floats, ...] = rest) -> Floats:
+            def part(span: tuple[int, int], rest: tuple[Any, ...] = rest) -> Floats:
                 return run(kernels.audition, inputs, weights, *span, *rest)
 
             best = reduce(np.add, threads.ordered(part, spans)).argmin()
@@ -100,11 +134,11 @@ class Points:
         """For the kernels, which are interpreted until the work so far would repay compiling."""
         if not isinstance(self._table, np.ndarray):
             seconds = (self.x.size + 2 * len(self.x)) * (1e-6 + 1e-7 * centres)
-            self._table = inputs_for([self.x], seconds)
+            self._table = inputs_for([self.x], math.inf if self._fused else seconds)
         return self._table
 
     def _spans(self, centres: int) -> list[tuple[int, int]]:
-        return threads.spans(len(self.x), self.x.size * (centres + 16) * 4e-11)
+        return threads.spans(len(self.x), self.x.size * (centres + 16) * 2e-11)
 
 
 class Run(NamedTuple):
@@ -126,12 +160,9 @@ def settle(
     for step in range(1, max_steps + 1):
         found = tally(centres)
         sums, weights = found.sums[:, :-EXTRA], found.sums[:, WEIGHT, None]
-        totals = found.sums.sum(0).tolist()
+        totals = np.add.reduce(found.sums[:, -EXTRA:]).tolist()
         if not math.isfinite(totals[INERTIA]):
-            raise DataError(
-                "The squared distances are too large for float64. Standardise the features, or "
-                "rescale them."
-            )
+            raise DataError(_TOO_FAR)
         variance, refilled = totals[INERTIA] / totals[WEIGHT] / len(scale), False
         if weights.all():
             moved = centres + sums / weights
@@ -149,9 +180,14 @@ def settle(
 
 def best_run(points: Points, k: int, restarts: int, seed: int, max_steps: int, tol: float) -> Run:
     """The best of several runs from k-means++ starts, with its centres sorted."""
-    random, points = np.random.default_rng(seed), points.in_order()
-    starts = (points.start(k, random) for _ in range(restarts))
-    runs = (settle(points.tally, start, points.scale, max_steps, tol) for start in starts)
+    points = points.in_order()
+
+    def one(own: Floats) -> Run:
+        return settle(points.follower(), points.start(own), points.scale, max_steps, tol)
+
+    runs = (threads.ordered if points.x.size >= _FOLLOWED else map)(
+        one, list(draws(seed, restarts, k))
+    )
     best = min(runs, key=lambda each: each.tally.inertia)
     centres = best.centres[np.lexsort(best.centres.T[::-1])]
     return best._replace(centres=centres, tally=points.tally(centres))
@@ -166,5 +202,17 @@ def _refill(centres: Floats, found: Tally) -> bool:
     return len(donors) > 0
 
 
+def draws(seed: int, starts: int, k: int) -> Floats:
+    """For each start and centre, a few numbers from 0 to 1: the same with any release of NumPy."""
+    trials = 2 + int(math.log(k))
+    return scramble(np.arange(starts * k * trials), int(seed), 0).reshape(starts, k, -1) / 2**31
+
+
+@cache
+def _jumble(count: int) -> Floats:
+    """Weights under which different rows hardly ever have the same sum."""
+    return np.sqrt(np.arange(count) + math.pi)
+
+
 def _squares(values: Floats) -> float:
-    return float((values * values).sum())
+    return float(np.vdot(values, values))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from squarely.design import Batch, Dataset
+from squarely.design.batch import as_floats
 from squarely.design.splits import scramble
 from squarely.errors import OptionError
 from squarely.kernels.centres import WEIGHT
@@ -29,21 +30,24 @@ class Block(NamedTuple):
 
 
 class Passes:
-    def __init__(self, data: Dataset, schema: Schema, n: int) -> None:
-        """`n` is the number of rows."""
+    def __init__(self, data: Dataset, schema: Schema, surveyed: Schema) -> None:
+        """`schema` is the model's, and `surveyed` that of these rows."""
+        n, whole = surveyed.n, surveyed is schema and schema.n == schema.rows
         self._data, self._schema, self._n = data, schema, n
+        self._read = partial(_whole_block if whole and schema.features.is_plain else _block, schema)
         self._held: list[Block] | None = None
         size = 8 * n * len(schema.features.names)
         if (size <= HELD_BYTES or isinstance(data.source, Matrix)) and (
             size < 1 << 24 or size < free_memory() / 4
         ):
             with suppress(OptionError):  # Dask's rows stay on its workers
-                self._held = [_block(schema, batch) for batch in data.batches()]
+                self._held = list(map(self._read, data.batches()))
 
     def fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T], placed: bool) -> T:
         if self._held is not None:
             return reduce(merge, map(function, self._held))
-        return self._data.fold(partial(_in_blocks, self._schema, function, merge), merge, placed)
+        each = partial(_in_blocks, self._schema, self._read, function, merge)
+        return self._data.fold(each, merge, placed)
 
     def scale(self) -> Floats:
         """What standardises the features."""
@@ -53,8 +57,8 @@ class Passes:
         """A function that makes one pass, from centres to their tally."""
         if self._held is None:
             return lambda centres: self.fold(partial(_tally, scale, centres), Tally.merge, False)
-        parts = [Points(x, weights, scale) for x, weights, _ in self._held]
-        return lambda centres: reduce(Tally.merge, (part.tally(centres) for part in parts))
+        parts = [Points(x, weights, scale).follower() for x, weights, _ in self._held]
+        return lambda centres: reduce(Tally.merge, (part(centres) for part in parts))
 
     def sample(self, size: int, scale: Floats, seed: int, rough: Run | None = None) -> Points:
         """About so many rows, weighted to stand for all. Those far from `rough` are likelier.
@@ -75,14 +79,24 @@ def _block(schema: Schema, batch: Batch) -> Block:
     return Block(x, weights, batch.places if kept is None else _numbered(batch.places)[kept])
 
 
+def _whole_block(schema: Schema, batch: Batch) -> Block:
+    """For rows that are known to have no gaps, which spares a pass to look for them."""
+    weights = None if batch.weights is None else as_floats(batch.weights)
+    return Block(schema.features.matrix(batch), weights, batch.places)
+
+
 def _numbered(places: range | Indices) -> Indices:
     return np.arange(places.start, places.stop) if isinstance(places, range) else places
 
 
 def _in_blocks(
-    schema: Schema, function: Callable[[Block], T], merge: Callable[[T, T], T], batch: Batch
+    schema: Schema,
+    read: Callable[[Batch], Block],
+    function: Callable[[Block], T],
+    merge: Callable[[T, T], T],
+    batch: Batch,
 ) -> T:
-    return reduce(merge, (function(_block(schema, part)) for part in schema.features.slices(batch)))
+    return reduce(merge, (function(read(part)) for part in schema.features.slices(batch)))
 
 
 def _spread(block: Block) -> Spread:

@@ -100,8 +100,8 @@ class KMeans(Model):
         """The inertia of these rows for each k. Past 10,000 rows, it is estimated from a sample."""
         check_number("up_to", up_to, "a whole number from 1", 1)
         data = x if isinstance(x, Dataset) else bind_new(self.design, x)
-        n, centres = survey(data).n, self.centers.copy()
-        passes, most = Passes(data, self.schema, n), up_to or max(10, self.k + 4)
+        centres = self.centers
+        passes, most = Passes(data, self.schema, survey(data)), up_to or max(10, self.k + 4)
         rough = Run(centres, passes.tallier(self.scale)(centres), 0, True)
         points = passes.sample(max(_ELBOW_ROWS, 20 * most), self.scale, self.seed, rough)
         most = min(most, len(points.x))
@@ -116,12 +116,7 @@ class KMeans(Model):
         return Table({"k": ks, "inertia": inertia})
 
     def outputs(self, x: Floats) -> Indices:
-        found = Points(x, None, self.scale).tally(
-            self.centers.copy(), labels := np.empty(len(x), np.int64)
-        )
-        if not np.isfinite(found.inertia):
-            raise DataError("A row is too far from the centres for float64. Check its values.")
-        return labels
+        return Points(x, None, self.scale).labels(self.centers)
 
     def distances(self, x: Floats) -> Floats:
         """As `transform`, for a matrix of the features."""
@@ -165,4 +160,4 @@ class KMeans(Model):
 
     def _tally(self, batch: Batch) -> Tally:
         x, _, weights, *_ = self.read(batch)
-        return Points(x, weights, self.scale).tally(self.centers.copy())
+        return Points(x, weights, self.scale).tally(self.centers)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from squarely.kernels import nearest, threads
-from squarely.kernels.distances import frozen
+from squarely.kernels.distances import is_fused, thawed
 from squarely.kernels.lanes import WIDTH, Floats, Indices
 
 
@@ -29,7 +29,7 @@ class Index(NamedTuple):
         boxes = np.empty((2 * leaves, 2 * features))
         if leaves:
             boxes[:, :features], boxes[:, features:] = np.inf, -np.inf
-            nearest.plant(n * (3e-5 + 5e-6 * features), frozen(x), scale, rows, boxes, earliest)
+            nearest.plant(n * (3e-5 + 5e-6 * features), thawed(x), scale, rows, boxes, earliest)
         blocks = _aligned(count * features * WIDTH).reshape(count, features, WIDTH)
         by_row, whole = blocks.transpose(0, 2, 1), n // WIDTH
         x = x.take(rows, axis=0) if leaves else x
@@ -53,8 +53,8 @@ class Index(NamedTuple):
         features = len(self.scale)
         blocks = len(self.blocks) // features
         looked_at = len(queries) * (min(blocks, 16 << features // 2) if len(self.boxes) else blocks)
-        effort = looked_at * (features + 8) + 200 * far.size  # nanoseconds, compiled
-        search = partial(self._search, frozen(queries), far, who, effort * 3e-6)
+        effort = looked_at * (features + 8) // 2 + 200 * far.size  # nanoseconds, compiled
+        search = partial(self._search, thawed(queries), far, who, effort * 6e-6)
         list(threads.ordered(search, threads.spans(len(queries), effort * 1e-9, 64)))
         return far, who
 
@@ -62,7 +62,9 @@ class Index(NamedTuple):
         self, queries: Floats, far: Floats, who: Indices, seconds: float, span: tuple[int, int]
     ) -> None:
         part = slice(*span)
-        nearest.search(seconds, *self, queries[part], far[part], who[part])
+        fused = not len(self.boxes) and is_fused(self.blocks.size, self.scale)
+        own = *map(thawed, self), fused, queries[part]
+        nearest.search(np.inf if fused else seconds, *own, far[part], who[part])
 
 
 def _aligned(size: int) -> Floats:

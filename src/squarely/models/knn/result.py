@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from squarely.design import Batch
 from squarely.design.saving import numbers
-from squarely.errors import DataError
+from squarely.errors import DataError, SquarelyWarning, warn
 from squarely.kernels.lanes import Floats, Indices
 from squarely.linear.searched import check_number
-from squarely.modelfile import Json
+from squarely.modelfile import Json, PathName
 from squarely.models.base import Supervised
 from squarely.models.knn.index import Index
 from squarely.models.schema import Schema
@@ -44,13 +44,6 @@ class Neighbors(Supervised):
             "standardize": None if self.standardize else False,
             "task": self.task,
         }
-
-    @property
-    def save_note(self) -> str:
-        return (
-            f"the model file holds all {self.n:,} training rows, which a nearest-neighbours model "
-            "needs. Share it only as you would share the data."
-        )
 
     def neighbors(self, new: Any) -> tuple[Floats, Indices]:
         """For each row of `new`: how far its neighbours are, nearest first, and which they are.
@@ -99,9 +92,11 @@ class Neighbors(Supervised):
         rows = {"x": self.index.x.tolist(), "y": self.targets.tolist()}
         return self._settings | {"scale": self.index.scale.tolist(), **rows}
 
-    def save(self, path: Any) -> None:
+    def save(self, path: PathName) -> None:
         """Write the model as JSON, for `squarely.load`. The file holds every training row."""
         super().save(path)
+        advice = "Share it only as you would share the data."
+        warn(SquarelyWarning(f"The model file holds all {self.n:,} training rows. {advice}"))
 
     @classmethod
     def restore(cls, schema: Schema, saved: Json) -> Self:

@@ -23,6 +23,7 @@ def tree(
     min_leaf: int = 1,
     min_split: int = 2,
     max_leaves: int | None = None,
+    min_share: float = 0.0,
     criterion: str | None = None,
     weights: Any = None,
     task: str | None = None,
@@ -34,13 +35,13 @@ def tree(
     """Split the rows again and again, each time where that makes the two parts purest (CART).
 
     It goes on until each leaf is pure, or a limit stops it: on the depth, the rows in a leaf, the
-    rows that may be split, or the leaves. `criterion` is "gini" or "entropy" for classes.
-    Features may be categories, and may have gaps. `seed` only deals the rows into folds.
+    rows that may be split, the leaves, or a leaf's share of the weight. `criterion` is "gini" or
+    "entropy" for classes. Features may be categories, and have gaps. `seed` is only for folds.
 
     >>> tree([1, 2, 3, 7, 8, 9], [1.0, 1.0, 1.0, 4.5, 5.0, 5.5], max_depth=1).predict([0, 6])
     array([1., 5.])
     """
-    limits = Limits(max_depth, min_leaf, min_split, max_leaves).checked()
+    limits = Limits(max_depth, min_leaf, min_split, max_leaves, min_share).checked()
     rows = bind_task(x, data if y is None else y, task, weights=weights)
     return validated(
         partial(fit_tree, criterion=criterion, limits=limits), rows, cv, test_size, seed

@@ -9,7 +9,7 @@ import numpy as np
 
 from squarely.errors import LimitError
 from squarely.kernels import growing, threads
-from squarely.kernels.distances import frozen
+from squarely.kernels.distances import thawed
 from squarely.kernels.growing import (
     CHILD,
     FEATURE,
@@ -34,12 +34,14 @@ class Limits(NamedTuple):
     min_leaf: int = 1  # rows
     min_split: int = 2  # rows
     max_leaves: int | None = None
+    min_share: float = 0.0  # of the total weight, in a leaf
 
     def checked(self) -> "Limits":
-        for name, value, least in zip(self._fields, self, (0, 1, 2, 1), strict=True):
+        for name, value, least in zip(self._fields, self, (0, 1, 2, 1), strict=False):
             check_number(name, value, f"a whole number from {least}", least, optional="max" in name)
-        whole: list[Any] = [value and int(value) for value in self]
-        return Limits(*whole)
+        whole: list[Any] = [value and int(value) for value in self[:4]]
+        check_number("min_share", self.min_share, "from 0 to 0.5", 0.0, 0.5, optional=False)
+        return Limits(*whole)._replace(min_share=float(self.min_share))
 
 
 class Nodes(NamedTuple):
@@ -76,7 +78,7 @@ class Nodes(NamedTuple):
 
         def walk(span: tuple[int, int]) -> None:
             part = slice(*span)
-            growing.descend(steps * 2e-6, frozen(x[part]), *self[:3], out[part])
+            growing.descend(steps * 2e-6, thawed(x[part]), *map(thawed, self[:3]), out[part])
 
         list(threads.ordered(walk, threads.spans(len(x), steps * 1e-8)))
         return out
@@ -122,7 +124,8 @@ def grow(
     entries, widths = _entries(x, sizes, seconds)
     logs = np.arange(n + 1.0) * np.log(np.arange(n + 1.0).clip(1)) if entropy else _NO_LOGS
     scratch = weights.copy(), np.zeros(n, np.int64), np.empty((4, classes + 3))
-    rows = Rows(frozen(x), widths, weights, *scratch, logs, min(limits.min_leaf, n))
+    least = min(limits.min_leaf, n), limits.min_share * float(weights.sum())
+    rows = Rows(thawed(x), widths, weights, *scratch, logs, *least)
     depth = min(n if limits.max_depth is None else limits.max_depth, (limits.max_leaves or n) - 1)
     rules = classes, depth, min(max(limits.min_split, 2 * limits.min_leaf), n + 1)
 

@@ -35,7 +35,7 @@ def _clusters(model: KMeans, data: Dataset, seed: int) -> Chart:
         else:
             points, centres = model.flattened(x)
             name_axes(ax, tr("Direction of most spread"), tr("Direction of next most"))
-        classic.by_label(ax, *points.T, labels, range(model.k), tr("cluster"))
+        classic.by_label(ax, points[:, 0], points[:, 1], labels, range(model.k), tr("cluster"))
         ax.plot(*centres.T, "X", color=INK, mec="white", ms=10, zorder=4)
 
     flat = tr("The features are flattened onto a plane.") if len(names) > 2 else ""

@@ -42,7 +42,7 @@ def prediction_charts(model: Supervised, data: Dataset | None, seed: int) -> lis
     def plane(ax: Any) -> None:
         if classes:
             paint(ax, x, predicted, len(classes))
-            by_label(ax, *x.T, y, classes, target)
+            by_label(ax, x[:, 0], x[:, 1], y, classes, target)
         else:
             image = paint(ax, x, predicted, 0)
             image.set_clim(y.min(), y.max())
