@@ -59,8 +59,8 @@ def peers(x, y, slow=True):
 @numba.njit(nogil=True, fastmath=True)
 def _total(values):
     total = values[0]
-    for value in values:
-        total += value
+    for at in range(len(values)):
+        total += values[at]
     return total
 
 
@@ -115,7 +115,12 @@ def small():
         compare(f"{rows:,} × {features}, other peers", ours(x, y), rivals, 1)
     for rows in 100, 10_000_000:
         pair = RNG.standard_normal((2, rows))
-        for name in sq.metrics.__all__:
+        for name in (
+            "mean_squared_error",
+            "root_mean_squared_error",
+            "mean_absolute_error",
+            "r2_score",
+        ):
             mine, theirs = (partial(getattr(each, name), *pair) for each in (sq.metrics, metrics))
             np.testing.assert_allclose(mine(), theirs(), 1e-10)
             compare(f"{name}, {rows:,}", mine, {"scikit-learn": theirs}, 5)

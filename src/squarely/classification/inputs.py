@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from squarely.design.batch import only_used
-from squarely.design.coding import sorted_levels
-from squarely.design.features import recode
+from squarely.design.coding import recode, sorted_levels
 from squarely.errors import DataError
 from squarely.kernels.lanes import Floats
 from squarely.sources.arrays import as_numbers, as_vector

@@ -131,6 +131,7 @@ def _loose(y: Any, weights: Any, task: Task) -> dict[Field, Column]:
     """The values that came beside the data, the target's first."""
     loose: dict[Field, Column] = {}
     if y is not None and task == "classification":
+        y = np.array(y, object) if isinstance(y, list) and y and isinstance(y[0], list) else y
         column = isinstance(y, np.ndarray) and y.shape[1:] == (1,)
         loose[_TARGETS["label"]] = loose_column(y[:, 0] if column else y, "y", labels=True)
     elif y is not None:

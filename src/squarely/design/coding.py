@@ -3,15 +3,16 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from squarely.design.design import Design, Shape
-from squarely.errors import FormulaError
+from squarely.errors import DataError, FormulaError
 from squarely.formula import Factor, Term, term_label
+from squarely.kernels.tiles import Codes
 from squarely.moments import Basis, Category, Moments
 from squarely.moments.basis import ONES, Column
 from squarely.moments.layout import check_width
@@ -61,24 +62,6 @@ class Coding:
         each = enumerate(moments.categories)
         return Coding(design, tuple(_in_order(design, at, category) for at, category in each), only)
 
-    def codes(self, category: int, labels: Labels) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
-        """Each row's place among the model's levels: -1 for a gap, or UNSEEN."""
-        places = self._places[category]
-        moves = [places.get(level, UNSEEN) for level in labels.levels]
-        for at, level in enumerate(labels.levels if UNSEEN in moves else ()):
-            if moves[at] == UNSEEN:
-                moves[at] = places.get(_spelling(level), UNSEEN)
-        return np.array([*moves, -1], np.int32).take(labels.codes)
-
-    @cached_property
-    def _places(self) -> list[dict[Level, int]]:
-        # A file of new rows may have only "1" and "2" of the levels "1", "2" and "3a".
-        return [
-            {_spelling(level): at for at, level in enumerate(levels)}
-            | {level: at for at, level in enumerate(levels)}
-            for levels in self.levels
-        ]
-
     def _columns(self, shape: Shape, ranges: dict[Factor, range]) -> Iterator[tuple[Column, str]]:
         for backwards in product(*reversed(ranges.values())):  # the first factor varies fastest
             picked = dict(zip(reversed(ranges), backwards, strict=True))
@@ -107,6 +90,26 @@ def sorted_levels(levels: Sequence[Any], declared: Sequence[Level] = ()) -> list
 
 def _key(level: Any) -> Any:
     return tuple(map(_key, level)) if isinstance(level, tuple) else (isinstance(level, str), level)
+
+
+def recode(levels: Sequence[Level], labels: Labels) -> Codes:
+    """Each row's place among `levels`: -1 for a gap, or UNSEEN."""
+    if labels.levels == levels:
+        return labels.codes
+    # A file of new rows may have only "1" and "2" of the levels "1", "2" and "3a".
+    places: dict[Level, int] = {level: at for at, level in enumerate(levels)}
+    if not all(level in places for level in labels.levels):
+        places = {_spelling(level): at for at, level in enumerate(levels)} | places
+    moves = [places.get(level, places.get(_spelling(level), UNSEEN)) for level in labels.levels]
+    return np.array([*moves, -1], np.int32).take(labels.codes)
+
+
+def unseen_level(name: object, level: Level, where: str, known: Sequence[Level]) -> DataError:
+    listed = ", ".join(f"{each!r:.40}" for each in known[:8]) + ", …" * (len(known) > 8)
+    return DataError(
+        f"{name} is {level!r:.80} at {where}, a level that the model has not seen. Use one of "
+        f"{listed}; or fit again with rows of that level."
+    )
 
 
 def _spelling(level: Level) -> str:

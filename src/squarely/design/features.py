@@ -1,7 +1,7 @@
 """A batch's design as a dense matrix in the user's units, for models that need the rows."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import product
 from typing import Any, Literal
@@ -10,15 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squarely.design.batch import Batch, as_floats
-from squarely.design.coding import UNSEEN, Coding, Levels, _spelling
+from squarely.design.coding import UNSEEN, Coding, Levels, recode, unseen_level
 from squarely.design.design import Design, Shape
-from squarely.errors import DataError, FormulaError
+from squarely.errors import FormulaError
 from squarely.formula import term_label
 from squarely.kernels.lanes import Floats
-from squarely.kernels.tiles import Codes
 from squarely.moments.basis import ONES, Basis, Column
 from squarely.moments.layout import check_width
-from squarely.sources.base import Labels, Level
+from squarely.sources.base import Level
 
 # A category becomes a column for each level, one column of the levels' places, or R's contrasts.
 Style = Literal["indicators", "codes", "contrasts"]
@@ -131,23 +130,3 @@ def _moved(given: NDArray[Any], shift: Floats, scale: Floats) -> Floats:
         return ((given - low) - shift + low) * scale  # type: ignore[no-any-return]
     values = as_floats(given)
     return values - shift if (scale == 1).all() else values * scale - shift * scale
-
-
-def recode(levels: Sequence[Level], labels: Labels) -> Codes:
-    """Each row's place among `levels`: -1 for a gap, or UNSEEN."""
-    if labels.levels == levels:
-        return labels.codes
-    # A file of new rows may have only "1" and "2" of the levels "1", "2" and "3a".
-    places: dict[Level, int] = {level: at for at, level in enumerate(levels)}
-    if not all(level in places for level in labels.levels):
-        places = {_spelling(level): at for at, level in enumerate(levels)} | places
-    moves = [places.get(level, places.get(_spelling(level), UNSEEN)) for level in labels.levels]
-    return np.array([*moves, -1], np.int32).take(labels.codes)
-
-
-def unseen_level(name: object, level: Level, where: str, known: Sequence[Level]) -> DataError:
-    listed = ", ".join(f"{each!r:.40}" for each in known[:8]) + ", …" * (len(known) > 8)
-    return DataError(
-        f"{name} is {level!r:.80} at {where}, a level that the model has not seen. Use one of "
-        f"{listed}; or fit again with rows of that level."
-    )

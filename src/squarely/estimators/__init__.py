@@ -9,10 +9,7 @@ from importlib.util import find_spec
 from squarely.errors import MissingExtraError
 
 if find_spec("sklearn") is None:
-    raise MissingExtraError(
-        "squarely.estimators needs scikit-learn. In Squarely's folder, install it with: "
-        'pip install ".[sklearn]"'
-    )
+    raise MissingExtraError.of("sklearn", "scikit-learn>=1.6")
 
 from squarely.estimators.descent import GradientDescentRegressor
 from squarely.estimators.kmeans import KMeans

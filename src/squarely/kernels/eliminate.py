@@ -10,7 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from squarely.kernels.across import Halves, add_row, dot, get, matrices, put, total
+from squarely.kernels.across import (
+    Halves,
+    add_row,
+    dot,
+    get,
+    load_pair,
+    matrices,
+    put,
+    store_pair,
+    total,
+)
 from squarely.kernels.double import divide, subtract
 from squarely.kernels.jit import Kernel, helper, maker
 from squarely.kernels.lanes import WIDTH, Floats, Indices, load, spread
@@ -33,10 +43,10 @@ class Problem(NamedTuple):
 
 
 @maker
-def gather(sums: Halves, problem: Problem, form: Floats) -> tuple[Halves, Floats]:
-    """The problem's lower triangle, and new figures with the noise of each column."""
+def gather(sums: Halves, problem: Problem, form: Floats, gram: Halves) -> Floats:
+    """Put the problem's lower triangle in `gram`, and return figures with each column's noise."""
     picks, steps, size = problem.picks, problem.steps, len(problem.picks)
-    gram, figures = matrices(2, size, size), matrices(1, FIGURES, size)[0]
+    figures = matrices(1, FIGURES, size)[0]
     for i in range(size):
         for j in range(i + 1):
             put(gram, i, j, get(sums, max(picks[i], picks[j]), min(picks[i], picks[j])))
@@ -52,7 +62,7 @@ def gather(sums: Halves, problem: Problem, form: Floats) -> tuple[Halves, Floats
         least = ARITHMETIC * figures[LENGTH, j]
         figures[NOISE, j] = max(figures[NOISE, j], least)
         figures[TARGET_NOISE, j] = max(figures[TARGET_NOISE, j], least) / 16
-    return gram, figures
+    return figures
 
 
 @helper
@@ -65,7 +75,7 @@ def is_noise(inverse: Halves, figures: Floats, j: int) -> bool:
 
 
 @maker
-def eliminate(gram: Halves, figures: Floats, rank: int) -> Halves:
+def _eliminate(gram: Halves, figures: Floats, rank: int) -> Halves:
     """Overwrite `gram` with L, where gram = L·D·Lᵀ, and return the inverse of Lᵀ."""
     size = gram.shape[1]
     inverse, scaled = matrices(2, size, size), matrices(2, 1, size)  # scaled is a row of L·D
@@ -98,11 +108,14 @@ def eliminate(gram: Halves, figures: Floats, rank: int) -> Halves:
     return inverse
 
 
-@maker
-def finish(inverse: Halves, figures: Floats, problem: Problem, form: Floats) -> Halves:
-    """Fill in the figures, and return `inverse` in terms of the raw columns, with no shift."""
+@helper
+def finish(inverse: Halves, raw: Halves, figures: Floats, problem: Problem, form: Floats) -> None:
+    """Fill in the figures, and make `raw` the inverse in terms of the columns with no shift."""
     size, steps = inverse.shape[1], problem.steps
-    target, raw = size - 1, inverse.copy()
+    target = size - 1
+    for k in range(size):
+        for at in range(0, size, WIDTH):
+            store_pair(raw, k, at, load_pair(inverse, k, at))
     for k in range(len(steps) - 1, -1, -1):
         shift = form[SHIFT, steps[k, 0]] * form[SCALE, steps[k, 0]]
         if shift:
@@ -129,7 +142,6 @@ def finish(inverse: Halves, figures: Floats, problem: Problem, form: Floats) -> 
         figures[COEF, k] = -raw[0, k, target] + 0.0 * error
         if abs(figures[COEF, k]) <= dust * error:  # all that our arithmetic left of a zero
             figures[COEF, k] = 0.0
-    return raw
 
 
 @helper
@@ -152,11 +164,14 @@ def _hand_down(inverse: Halves, raw: Halves, j: int) -> None:
             put(raw, j, later, (0.0, 0.0))
 
 
-@Kernel
-def solve_precisely(
-    sums: Halves, problem: Problem, form: Floats, rows: int
-) -> tuple[Halves, Halves, Floats]:
+@maker
+def solve(sums: Halves, problem: Problem, form: Floats, rows: int) -> tuple[Halves, Halves, Floats]:
     """The inverse, the same for raw columns, and the figures. `rows` caps the rank."""
-    gram, figures = gather(sums, problem, form)
-    inverse = eliminate(gram, figures, rows)
-    return inverse, finish(inverse, figures, problem, form), figures
+    gram = matrices(2, len(problem.picks), len(problem.picks))
+    figures = gather(sums, problem, form, gram)
+    inverse = _eliminate(gram, figures, rows)
+    finish(inverse, gram, figures, problem, form)
+    return inverse, gram, figures
+
+
+solve_precisely = Kernel(solve)

@@ -73,7 +73,7 @@ def _add_tile(
 ) -> None:
     """Add a tile's cross-products to `run`, while the next tile's rows come in from memory."""
     idle = np.int64(tile.ctypes.data)
-    blocks = len(run) // 4 * (len(run) // 4 + 1) // 2
+    blocks = len(tile) // 4 * (len(tile) // 4 + 1) // 2
     share, done = min(3, (waiting + blocks - 1) // blocks), 0
     for panel in range(0, columns, _PANEL):
         for i in range(panel, columns, 4):
@@ -112,15 +112,22 @@ def _fill_clean(tile: Halves, inputs: Inputs, start: int, recipe: Recipe, census
     return True
 
 
-@Kernel
 def fast_sums(
     inputs: Inputs, codes: Codes, start: int, stop: int, recipe: Recipe
 ) -> tuple[Halves, Floats]:
     """The lower triangle of the cross-products of some rows' columns, and the rows' census."""
+    # NumPy asks for huge pages and Numba does not, which for a wide design is a tenth of the time.
+    columns = width(recipe)
+    room, sums = matrices(1, columns + 3, columns + 3)[0], np.zeros((2, columns, columns))
+    return sums, _sum(np.inf, inputs, codes, start, stop, recipe, room, sums)
+
+
+@Kernel
+def _sum(
+    inputs: Inputs, codes: Codes, start: int, stop: int, recipe: Recipe, run: Floats, sums: Halves
+) -> Floats:
     tile, census, columns = new_tile(recipe, _TILE), new_census(recipe), width(recipe)
-    size = len(tile[0]) - 1
-    run, sums = matrices(1, size, size)[0], np.zeros((2, columns, columns))
-    pieces = np.zeros(size, np.int64)
+    pieces = np.zeros(len(tile[0]), np.int64)
     lead = _TILE if columns > 32 else 2 * _TILE  # a narrow tile is done before the next can arrive
     clean = False
     for at in range(start, stop, _TILE):
@@ -135,4 +142,4 @@ def fast_sums(
                 for j in range(i + 1):
                     put(sums, i, j, add(get(sums, i, j), (run[i, j], 0.0)))
                     run[i, j] = 0.0
-    return sums, census
+    return census

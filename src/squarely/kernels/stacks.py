@@ -1,6 +1,6 @@
 """The kernels for many small fits at once, so that no group costs a call from Python."""
 
-from squarely.kernels.eliminate import Problem, eliminate, finish, gather
+from squarely.kernels.eliminate import Problem, solve
 from squarely.kernels.inputs import Inputs
 from squarely.kernels.jit import Kernel, helper
 from squarely.kernels.lanes import Floats, Indices
@@ -53,6 +53,4 @@ def solve_each(
 ) -> None:
     """Fill the stack of figures. `sums` and `forms` have the groups as their first axis."""
     for group in range(first, stop):
-        gram, figures = gather(sums[group], problem, forms[group])
-        finish(eliminate(gram, figures, counts[group]), figures, problem, forms[group])
-        _place(out, group, figures)
+        _place(out, group, solve(sums[group], problem, forms[group], counts[group])[2])

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from squarely.design import Batch, Dataset, Design, bind_new
 from squarely.design.batch import as_floats
+from squarely.design.coding import recode
 from squarely.design.sampling import Columns, Measure, Sample, sample, sample_each
 from squarely.errors import DataError
 from squarely.formula import Formula, Name, evaluate, factor_of, names_in
@@ -161,7 +162,7 @@ def _measure(
         columns = {f"x{at}": values[Name(name)] for at, name in enumerate(numbers)}
         batch = batch._replace(design=design, predictors=[values[p] for p in design.predictors])
     if len(design.categories) == 1:
-        columns["level"] = predictor.coding.codes(0, batch.labels[0])
+        columns["level"] = recode(predictor.coding.levels[0], batch.labels[0])
     rows = predictor.rows(batch, leverage)
     weights = np.ones(batch.rows) if batch.weights is None else as_floats(batch.weights)
     scaled = weights * predictor.form[SCALE, 0]

@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from squarely.design import Batch, Coding
 from squarely.design.batch import as_floats
-from squarely.design.coding import UNSEEN
-from squarely.errors import DataError
+from squarely.design.coding import UNSEEN, recode, unseen_level
 from squarely.kernels import threads
 from squarely.kernels.inputs import Inputs, inputs_for, readable, run
 from squarely.kernels.lanes import Floats, Indices
@@ -152,7 +151,7 @@ class Predictor:
 
     def codes(self, batch: Batch) -> tuple[Codes, NDArray[np.bool_] | None]:
         """The rows' levels as the model numbers them, and which rows have one that it lacks."""
-        codes = np.array([self.coding.codes(*each) for each in enumerate(batch.labels)])
+        codes = np.array(list(map(recode, self.coding.levels, batch.labels)))
         if not (unseen := codes == UNSEEN).any():
             return codes, None
         codes[unseen] = 0
@@ -167,17 +166,10 @@ class Predictor:
         return recipe
 
     def _refuse_unseen(self, batch: Batch, row: int) -> None:
-        for at, labels in enumerate(batch.labels):
-            if self.coding.codes(at, labels)[row] == UNSEEN:
-                known = self.coding.levels[at]
-                listed = ", ".join(f"{level!r:.40}" for level in known[:8]) + ", …" * (
-                    len(known) > 8
-                )
-                raise DataError(
-                    f"{batch.design.categories[at]} is {labels.levels[labels.codes[row]]!r:.80} at "
-                    f"{batch.locate(row)}, a level that the model has not seen. Use one of "
-                    f"{listed}; or fit again with rows of that level."
-                )
+        each = zip(batch.design.categories, self.coding.levels, batch.labels, strict=True)
+        for name, known, labels in each:
+            if recode(known, labels)[row] == UNSEEN:
+                raise unseen_level(name, labels.levels[labels.codes[row]], batch.locate(row), known)
 
 
 def quadratic_form(matrix: Floats) -> Floats:

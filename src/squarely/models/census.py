@@ -11,12 +11,10 @@ from squarely.design.batch import as_floats, refuse_identifier
 from squarely.design.features import Mask
 from squarely.errors import LimitError
 from squarely.kernels.lanes import Floats
-from squarely.limits import MAX_COLUMNS
+from squarely.limits import MAX_CLASSES, MAX_COLUMNS
 from squarely.moments import Moments
 from squarely.moments.layout import check_width
 from squarely.sources.base import Labels, Level
-
-MAX_CLASSES = 1_000
 
 
 def counted(batch: Batch, gaps: bool = False) -> Mask | None:

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from squarely.design import Batch, Dataset, Design
 from squarely.design.batch import as_floats, refuse_identifier
-from squarely.design.coding import Levels, _in_order, sorted_levels
-from squarely.design.features import Features, Mask, Style, recode
+from squarely.design.coding import Levels, _in_order, recode, sorted_levels
+from squarely.design.features import Features, Mask, Style
 from squarely.design.saving import decode_design, encode_design, levels, numbers
 from squarely.errors import DataError, LimitError
 from squarely.kernels.lanes import Floats

@@ -54,7 +54,7 @@ def accumulate(
     while True:
         sums, census, *cells = _sum(inputs, codes, rows, recipe, None if fast else tallies)
         if not rescale(form, census, layout.degree):
-            if not fast or is_sound(math.inf, sums):
+            if not fast or is_sound(sums):
                 break
             fast = False
     if weighted:
@@ -133,7 +133,7 @@ def _sum(
     kernel: Callable[[tuple[int, int]], Sequence[Floats]]
     if tallies is None:
         spans = threads.spans(rows, rows * columns * (3e-10 + 1e-11 * columns))
-        kernel = lambda span: run(fast_sums, inputs, codes, *span, recipe)  # noqa: E731
+        kernel = lambda span: fast_sums(inputs, codes, *span, recipe)  # noqa: E731
     else:
         seconds = rows * (columns * (8e-10 + 8e-11 * columns) + 2e-9 * len(tallies.pairs))
         spans = threads.spans(rows, seconds, max(4096, tallies.size))

@@ -80,7 +80,7 @@ def solve(moments: Moments, basis: Basis, precise: bool = False) -> Solution:
     moments = aligned(moments, basis)
     sums, form, size = basis.sums(moments), moments.form, len(basis.order)
     if _WIDE < size <= moments.n and not precise:
-        solution = Solution(basis, form, *solve_quickly(math.inf, sums, basis.problem, form), True)
+        solution = Solution(basis, form, *solve_quickly(sums, basis.problem, form), True)
         if solution.pivots[0]:
             return solution
     found = solve_precisely(1e-4 * size * size, sums, basis.problem, form, moments.n)

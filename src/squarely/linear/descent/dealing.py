@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from squarely.design import Batch, Dataset
+from squarely.design.coding import recode
 from squarely.errors import DataError
 from squarely.kernels import threads
 from squarely.kernels.across import padded
@@ -127,7 +128,7 @@ def _cards(scaling: Scaling, batch: Batch) -> Floats:
     long = np.flatnonzero(form[LONG])
     cards[long] += halves[1, long]
     for category, labels in enumerate(batch.labels):
-        cards[variables + category] = surface.coding.codes(category, labels)
+        cards[variables + category] = recode(surface.coding.levels[category], labels)
     if surface.complete:
         return cards
     counts = (cards[0] > 0) & ~np.isnan(cards).any(0) & (cards[variables:] >= 0).all(0)

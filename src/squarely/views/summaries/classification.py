@@ -1,10 +1,10 @@
 """Classification scores in words and figures."""
 
 from squarely.classification import ClassScores
-from squarely.language import sentences, tr
-from squarely.views.blocks import Block, Figures, Grid, Paragraph
+from squarely.language import tr
+from squarely.views.blocks import Block, Figures, Grid
 from squarely.views.dispatch import summary
-from squarely.views.summaries.linear import row_count
+from squarely.views.summaries.linear import scored_on
 from squarely.views.text import number
 
 SHOWN = 12  # classes, past which a confusion matrix is too large to read
@@ -12,14 +12,7 @@ SHOWN = 12  # classes, past which a confusion matrix is too large to read
 
 @summary.register
 def scores(found: ClassScores) -> list[Block]:
-    rows = row_count(found.n)
-    notes = (
-        tr("Scored on {rows}, weighted.", rows=rows)
-        if found.weighted
-        else tr("Scored on {rows}.", rows=rows),
-        tr("Left out: {rows}.", rows=row_count(found.dropped)) if found.dropped else "",
-    )
-    return [figures(found), *confusion(found), Paragraph(sentences(*notes))]
+    return [figures(found), *confusion(found), scored_on(found.n, found.dropped, found.weighted)]
 
 
 def names() -> dict[str, str]:

@@ -40,20 +40,24 @@ def fit(result: Fit, scores: Scores | None = None, reading: bool = True) -> list
 
 @summary.register
 def scores(found: Scores) -> list[Block]:
-    rows = row_count(found.n)
-    notes = (
-        tr("Scored on {rows}, weighted.", rows=rows)
-        if found.weighted
-        else tr("Scored on {rows}.", rows=rows),
-        tr("Left out: {rows}.", rows=row_count(found.dropped)) if found.dropped else "",
-    )
     figures = score_figures(found.target, found.r2, found.rmse, found.mae, found.mse)
-    return [figures, Paragraph(sentences(*notes))]
+    return [figures, scored_on(found.n, found.dropped, found.weighted)]
 
 
 @summary.register
 def interval(found: Interval) -> list[Block]:
     return [grid(found.table())]
+
+
+def scored_on(n: int, dropped: int, weighted: bool) -> Paragraph:
+    rows = row_count(n)
+    notes = (
+        tr("Scored on {rows}, weighted.", rows=rows)
+        if weighted
+        else tr("Scored on {rows}.", rows=rows),
+        tr("Left out: {rows}.", rows=row_count(dropped)) if dropped else "",
+    )
+    return Paragraph(sentences(*notes))
 
 
 def equation(model: LinearModel, written: Iterable[str] | None = None) -> Equation:
