@@ -151,3 +151,39 @@ def test_late_faults_in_json_lines(parse, line, message):
 
 def test_late_fraction_in_json_lines(parse):
     assert parse('{"x": 1}\n' * 1000 + '{"x": 1.5}')["x"][-1] == 1.5
+
+
+def test_far_cells(parse):
+    with pytest.raises(LimitError, match="stray cells"):
+        parse(workbook(ROWS, change=lambda book: book.active.cell(1_048_576, 6, 1)))
+
+    def format_only(book):
+        book.active.cell(1_048_576, 47).number_format = "0.0"
+
+    assert parse(workbook(ROWS, change=format_only)) == TABLE
+
+
+def test_text_that_a_workbook_repeats_hugely(parse, monkeypatch):
+    monkeypatch.setattr(limits, "FREE_EXPANSION_BYTES", 1 << 20)
+    rows = [["x", "g"], [1, "a" * 30_000], *[[2, None]] * 500]
+    with pytest.raises(LimitError, match="expands"):
+        parse(workbook(rows, change=lambda book: book.active.merge_cells("B2:B502")))
+
+    def shared(text):
+        data = io.BytesIO()
+        with (
+            zipfile.ZipFile(io.BytesIO(workbook([["x", "g"], *[[1, 7]] * 500]))) as old,
+            zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as new,
+        ):
+            for name in set(old.namelist()) - {"xl/sharedStrings.xml"}:
+                new.writestr(name, old.read(name).replace(b't="n"><v>7<', b't="s"><v>1<'))
+            new.writestr("xl/sharedStrings.xml", f"<sst><si/><si><t>{text}</t></si></sst>")
+        return data.getvalue()
+
+    with pytest.raises(LimitError, match="expands"):
+        parse(shared("a" * 30_000))
+
+
+def test_json_row_of_too_many_values(parse):
+    with pytest.raises(LimitError, match=r"Line 1 of a.csv has over 1,000,000 values"):
+        parse('{"x": 1, "y": [' + "1," * limits.MAX_JSON_VALUES + "1]}")

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from squarely.errors import DataError
+from squarely import limits
+from squarely.errors import DataError, LimitError
 from squarely.sources.files import blocks
 from squarely.sources.files.blocks import Block
 from squarely.sources.files.inputs import Input
@@ -72,6 +73,11 @@ def _records(data: bytes, first: int, name: str) -> Iterator[tuple[int, dict[str
     for line, text in enumerate(blocks.decode(data, first, name).split("\n"), first):
         if not text.strip():
             continue
+        if len(text) > limits.MAX_JSON_VALUES and text.count(",") > limits.MAX_JSON_VALUES:
+            raise LimitError(
+                f"Line {line} of {name} has over {limits.MAX_JSON_VALUES:,} values. "
+                "Write one row of the table on each line (JSON Lines)."
+            )
         try:
             record = _DECODER.decode(text)
         except (ValueError, RecursionError):

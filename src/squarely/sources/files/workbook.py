@@ -1,7 +1,6 @@
 """Excel workbooks. A sheet's cells become text, and are then read like those of a CSV file."""
 
 import datetime
-import re
 import zipfile
 import zlib
 from collections import Counter
@@ -16,7 +15,8 @@ import polars as pl
 import python_calamine as calamine
 
 from squarely import limits
-from squarely.errors import DataError, LimitError, OptionError
+from squarely.errors import DataError, OptionError
+from squarely.sources.files.archive import check_archive, too_many_cells
 from squarely.sources.files.blocks import check_expansion
 from squarely.sources.files.inputs import Input
 from squarely.sources.files.layout import SAMPLE_ROWS, Row, find_layout, is_blank
@@ -27,8 +27,6 @@ from squarely.sources.files.shapes import shapes_of
 from squarely.sources.files.strays import blank_rows, without_strays
 from squarely.sources.files.styles import VALUES, styles_of
 from squarely.sources.files.table import Batch, Table, Wanted, columns_of, names_of, text_frame
-
-_UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 
 
 @dataclass(frozen=True)
@@ -119,10 +117,10 @@ def _open_sheet(
     title, notes = _title(source, name), Notes()
     sheet = book.get_sheet_by_name(name, load_merged_cells=True)
     if sheet.height * sheet.width > limits.MAX_SHEET_CELLS:
-        raise _too_many_cells(title)
+        raise too_many_cells(title)
     cells: list[list[Any]] = sheet.to_python(preserve_errors=True)
     top, left = sheet.start or (0, 0)
-    merged = _fill_merged(cells, sheet.merged_cell_ranges or [], top, left)
+    merged = _fill_merged(cells, sheet.merged_cell_ranges or [], top, left, source)
     texts = (Row(line, list(map(_text, row))) for line, row in enumerate(cells, top + 1))
     filled = (row for row in texts if row.line >= (options.header or 0) and not is_blank(row.cells))
     rows = list(islice(filled, SAMPLE_ROWS))
@@ -143,12 +141,16 @@ def _open_sheet(
     return Sheet(source, layout.headings, names, styles, notes, name, options, [batch])
 
 
-def _fill_merged(cells: list[list[Any]], ranges: list[Any], top: int, left: int) -> int:
+def _fill_merged(
+    cells: list[list[Any]], ranges: list[Any], top: int, left: int, source: Input
+) -> int:
     """Copy each merged cell down its rows. Return how far down the last such reaches."""
-    reach, budget = 0, len(cells) * len(cells[0]) if cells else 0
+    reach, copied, budget = 0, 0, len(cells) * len(cells[0]) if cells else 0
     for (first, column), (last, _) in ranges:
         first, last, column = first - top, min(last - top, len(cells) - 1), column - left
         if 0 <= first < last and 0 <= column < len(cells[0]) and budget > 0:
+            copied += len(_text(cells[first][column])) * (last - first)
+            check_expansion(source.name, source.size or 0, copied)
             for row in cells[first + 1 : last + 1]:
                 row[column] = cells[first][column]
             reach, budget = max(reach, last + 1), budget - (last - first)  # ranges may overlap
@@ -186,7 +188,7 @@ def _text(cell: Any) -> str:
 def _book(source: Input) -> Iterator[tuple[calamine.CalamineWorkbook, bool]]:
     """The open workbook, and whether it has formulas without values."""
     try:
-        uncalculated = _check_archive(source)
+        uncalculated = check_archive(source)
         with (
             calamine.load_workbook(source.whole()) if source.spool else _by_content(source) as book
         ):
@@ -199,7 +201,7 @@ def _book(source: Input) -> Iterator[tuple[calamine.CalamineWorkbook, bool]]:
         RuntimeError,
     ) as error:
         if "limit" in str(error):
-            raise _too_many_cells(source.name) from None
+            raise too_many_cells(source.name) from None
         raise DataError(
             f"{source.name} is a damaged xlsx workbook, or another kind of zip file. "
             "Save it again as xlsx or CSV, or unpack it."
@@ -209,32 +211,6 @@ def _book(source: Input) -> Iterator[tuple[calamine.CalamineWorkbook, bool]]:
 def _by_content(source: Input) -> calamine.CalamineWorkbook:
     with source.open() as stream:  # given a path, calamine would trust its extension
         return calamine.load_workbook(stream)
-
-
-def _check_archive(source: Input) -> bool:
-    """Refuse an archive that expands hugely, before anything holds it in memory."""
-    uncalculated = False
-    with zipfile.ZipFile(source.whole()) as archive:
-        members = archive.infolist()
-        if not any(member.filename.endswith("workbook.xml") for member in members):
-            raise zipfile.BadZipFile
-        size = sum(member.file_size for member in members)
-        check_expansion(source.name, sum(member.compress_size for member in members), size)
-        if size > limits.MAX_WORKBOOK_BYTES:
-            raise _too_many_cells(source.name)
-        for member in members:  # reading to the end exposes a false size
-            with archive.open(member) as stream:
-                while data := stream.read(1 << 22):
-                    uncalculated = uncalculated or bool(_UNCALCULATED.search(data))
-    return uncalculated
-
-
-def _too_many_cells(title: str) -> LimitError:
-    return LimitError(
-        f"{title} is too large to read as a workbook, whose sheets may span "
-        f"{limits.MAX_SHEET_CELLS:,} cells. Delete stray cells far from the table, "
-        "or save it as CSV."
-    )
 
 
 def _title(source: Input, sheet: str) -> str:
