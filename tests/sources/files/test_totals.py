@@ -21,6 +21,10 @@ ROWS = "N,2020,1.5,10\nN,2021,2.5,25\nS,2020,4,30\nS,2021,3,17\n"
         "Total,,11,82\nMean,,2.75,20.5",
         "Total,,11,82\nMax,2021,4,30\nStd. Dev.,,1.04,8.81\nMedian,,2.75,21",
         "Max,2021,4,30",
+        "总分,,11,82\n平均分,,2.75,20.5\n最高分,,4,30",
+        "Summe,,11,82\nDurchschnitt,,2.75,20.5",
+        "Totaal,,11,82\nMoyenne,,2.75,20.5",
+        "Итого,,11,82",
         "Total,,11,82\n\nSource: invented,,,",
     ],
 )
@@ -91,3 +95,11 @@ def test_totals_on_top_of_a_large_file_are_refused(parse, small_blocks):
     with pytest.raises(DataError, match=r"line 2 of a.csv holds the totals"):
         parse("g,x,y\nTotal,2000,3000\n" + rows, "y")
     assert len(parse("g,x,y\nTotal,5,6\n" + rows, "y")["y"]) == 1001
+
+
+@pytest.mark.parametrize(
+    "footer", ["Total,,11,82\n及格率,,0.5,0.75\n", "Mean,,2.75,20.5\nSD,,0.9,7.63\n"]
+)
+def test_unknown_rows_of_a_footer_are_refused(parse, footer):
+    with pytest.raises(DataError, match=r"line 7 of a.csv may not be data.*line 6"):
+        parse(HEAD + ROWS + footer, "y")

@@ -15,22 +15,28 @@ from squarely.sources.files.styles import Style
 from squarely.sources.files.table import Batch, Table
 
 _TOTAL = (
-    r"(?i)^\W*((.* )?(sub-?)?total(s|e|es)?(\W.*)?|sum(me|ma)?( of .*)?|(ins)?gesamt\w*|all|"
-    r"overall|.*([合总總小共累]\s*[计計]|汇总|总和|总数|总额).*|全部|全国)\W*$"
+    r"(?i)^\W*((.* )?(sub-?)?totaa?l(s|e|es)?(\W.*)?|sum(me|ma|a)?( of .*)?|(ins)?gesamt\w*|all|"
+    r"overall|(\w+ )?ergebnis|zwischensumme|somm[ae]|razem|celkem|итого|всего|"
+    r".*([合总總小共累]\s*[计計]|汇总|[总總][和数數额額分量]|总成绩).*|全部|全国)\W*$"
 )
 _STATISTICS: dict[str, Callable[[NDArray[np.float64]], Any]] = {
-    r"average|mean|avg|mittelwert|平均[值数]?|均值": np.mean,
-    r"median|中位数": np.median,
-    r"min(imum)?|最[小低]值?": np.min,
-    r"max(imum)?|最[大高]值?": np.max,
-    r"s\.?d|std|st(d|andard)?\.? ?dev(iation)?|标准[偏]?差": partial(np.std, ddof=1),
-    r"var(iance)?|方差": partial(np.var, ddof=1),
-    r"count|计数": len,
+    r"average|mean|avg|mittel(wert)?|durchschnitt|moyenne|m[eé]dia|promedio|gemiddelde|średnia|"
+    r"среднее|\w{0,4}平均\w{0,3}|均[值分价]": np.mean,
+    r"m[eé]dian[ae]?|中位[数數值]": np.median,
+    r"m[ií]n(imum|imo)?|lowest|最[小低少]\w{0,3}": np.min,
+    r"m[aá]x(imum|imo)?|highest|最[大高多]\w{0,3}": np.max,
+    r"s\.?d|std|st(d|andard)?\.? ?dev(iation)?|standardabweichung|[eé]cart.type|标准[偏]?差|"
+    r"標準差": partial(np.std, ddof=1),
+    r"var(iance|ianz)?|方差": partial(np.var, ddof=1),
+    r"count|anzahl|[计人个]数": len,
 }
 _STATISTIC = rf"(?i)^\W*({'|'.join(_STATISTICS)})\W*$"
 _FOOTER_ROWS = len(_STATISTICS) + 1
 _TOTAL_LABEL = re.compile(_TOTAL)
-_STEMS = ("total", "sum", "gesamt", "all", *"计計总全")
+_STEMS = (
+    *("tota", "sum", "somm", "gesamt", "ergebnis", "all", "razem", "celkem"),
+    *("того", "сего", "ТОГО", "СЕГО", *"计計总總全"),  # only ASCII is put in lower case
+)
 _TOLERANCE = 0.005  # cells are often rounded after they were added up
 
 
@@ -67,7 +73,7 @@ class Totals:
         self.sums = {key: 0.0 for key, style in enumerate(table.styles) if style.kind == "number"}
         self.marked = dict(self.sums)  # the sums as they stood at the latest subtotal
         self.rows = self.marked_rows = 0
-        self._added = False
+        self._added = self._left_out = False
         self._top: tuple[dict[int, float], str] | None = None  # a first row that may be a total
 
     def without(self, batch: Batch) -> Batch:
@@ -90,7 +96,10 @@ class Totals:
         places = self.table.places(batch)
         if labelled[0] and not (found[0] or self.rows or batch.last):
             self._top = self._by_position(values[0]), places(0)
+        if batch.last and found.sum() == 1 and not (found[0] or self._left_out):
+            self._refuse_rest(batch, found, values)
         if found.any():
+            self._left_out = True
             self.notes.add("left out a row of totals", *places.of(found))
         if batch.last and labelled[-1] and not found[-1] and labelled.sum() == 1:
             self.notes.add("kept a row that is called a total but is not the sum", places(-1))
@@ -200,8 +209,22 @@ class Totals:
                     agree = (cells == expected) | (_agree(cells, expected) & (not exact))
                 found[row] = 2 * agree.sum() > np.isfinite(cells).sum()
         if found.any():
+            self._refuse_rest(batch, found | (totals & footer), values)
             self.notes.add("left out a row of statistics", *self.table.places(batch).of(found))
         return batch.keep(~found), totals[~found]
+
+    def _refuse_rest(
+        self, batch: Batch, known: NDArray[np.bool_], values: NDArray[np.float64]
+    ) -> None:
+        """A few rows of numbers below a table's totals may be data, or more of its footer."""
+        rest = np.logical_or.accumulate(known) & ~known & np.isfinite(values).any(1)
+        if 0 < rest.sum() <= 2 * _FOOTER_ROWS:
+            places = self.table.places(batch)
+            raise DataError(
+                f"The row at {places(int(rest.argmax()))} may not be data, since it comes after "
+                f"the totals or statistics at {places(int(known.argmax()))}. "
+                "Remove the rows that are not data."
+            )
 
     def _has_blank_label(self, batch: Batch) -> bool:
         """Whether the last row lacks a label. Where all is numbers, an id or a year is one."""
