@@ -1,3 +1,4 @@
+import gc
 import gzip
 import io
 import os
@@ -10,7 +11,8 @@ import polars as pl
 import pytest
 
 from squarely.errors import DataError, DataTypeError, MissingFileError
-from squarely.sources.files import read
+from squarely.sources.base import Field
+from squarely.sources.files import blocks, read
 
 LONG = "x,y\n" + "".join(f"{i},1\n" for i in range(150_000))
 
@@ -126,3 +128,48 @@ def test_a_source_of_files_pickles_small(save, drain):
     data = pickle.dumps(read(save(LONG)))
     assert len(data) < 2000
     assert drain(pickle.loads(data))["x"] == list(range(150_000))
+
+
+def _cut(path):
+    os.truncate(path, LONG.index("\n", len(LONG) // 2) + 1)
+
+
+def _replace(path):
+    status = path.stat()
+    other = path.with_name("other")
+    other.write_bytes(path.read_bytes().replace(b",1", b",2"))
+    os.utime(other, ns=(status.st_atime_ns, status.st_mtime_ns))
+    other.replace(path)
+
+
+def _edit(path):
+    status = path.stat()
+    path.write_bytes(path.read_bytes().replace(b",1", b",2"))
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns + 10**10))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="an open file cannot be replaced")
+@pytest.mark.parametrize("change", [_cut, _replace, _edit])
+@pytest.mark.parametrize("during", [True, False])
+def test_file_that_changes(save, monkeypatch, change, during):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 16)
+    path = Path(save(LONG))
+    source, fields = read(path), (Field("y", "number"),)
+    chunks = source.chunks(fields)
+    next(chunks)
+    if not during:
+        list(chunks)
+        chunks = source.chunks(fields)
+    change(path)
+    with pytest.raises(DataError, match=r"a.csv has changed"):
+        list(chunks)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_stream_on_a_full_disk(stdin, monkeypatch):
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda: Path("/dev/full").open("r+b"))  # noqa: SIM115
+    stdin(b"x,y\n1,2\n")
+    with pytest.raises(DataError, match=r"temporary copy.*No space.*TMPDIR"):
+        read("-")
+    gc.collect()

@@ -29,7 +29,7 @@ def test_chunks_join_up(parse):
 
 
 @pytest.mark.parametrize(
-    ("cell", "value"), [("1.5", 1.5), ("1.234", 1.234), ('"1,5"', 1.5), ("NA", None), ("5%", 0.05)]
+    ("cell", "value"), [("1.5", 1.5), ("1.234", 1.234), ('"1,5"', 1.5), ("NA", None), ("$5", 5)]
 )
 def test_late_forms(parse, cell, value):
     assert parse(WHOLE + f"{cell},1\n7,1\n")["x"][-3:] == [1999, value, 7]
@@ -168,3 +168,14 @@ def test_hostile_sizes(parse, monkeypatch):
 def test_not_a_table(parse, content, message):
     with pytest.raises(DataError, match=message):
         parse(content)
+
+
+def test_late_percentage_among_bare_numbers(parse):
+    with pytest.raises(DataError, match="percentages"):
+        parse(WHOLE + "5%,1\n")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_long_runs_of_blank_lines(parse, ending):
+    table = parse(("x,y\n1,2\n" + "\n" * 5000 + "3,4\n" + "\n" * 5000).replace("\n", ending))
+    assert (table["y"], table.lines) == ([2, 4], [2, 5003])

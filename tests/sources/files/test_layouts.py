@@ -180,3 +180,12 @@ def test_encoding_option(parse):
 def test_bad_options(save, option):
     with pytest.raises(OptionError, match=f"--{next(iter(option))}"):
         read(save(HEAD + BODY), **option)
+
+
+def test_a_little_chinese_is_not_taken_for_windows_1252(parse):
+    assert parse("x,y\n1,1.5万\n2,4.5万\n".encode("gbk"))["y"] == [15_000, 45_000]
+    assert parse("x,g\n1,男\n2,女\n".encode("gbk"))["g"] == ["男", "女"]
+    assert parse("x,g\n1,A区\n2,B区\n".encode("gbk"))["g"] == ["A区", "B区"]
+    assert parse("x,g\n1,Fläche\n2,süß\n".encode("cp1252"))["g"] == ["Fläche", "süß"]
+    with pytest.raises(DataError, match="--encoding"):
+        parse("x,g\n1,台北\n2,高雄\n".encode("big5"))

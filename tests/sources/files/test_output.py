@@ -28,7 +28,7 @@ def test_rows_stay_as_written(save):
     text = 'Title\n\nid;x;区域;区域\n007;1,50;"北\n区"; a\n008;NA;;"b;""c"""\n\n009;3;1e5;\n'
     assert written(save(text.encode("gbk"))) == [
         ["id", "x", "区域", "区域", "fit"],
-        ["007", "1,50", "北\n区", " a", "0.5"],
+        ["007", "1.50", "北\n区", " a", "0.5"],
         ["008", "NA", "", 'b;"c"', ""],
         ["009", "3", "1e5", "", "1.0"],
     ]
@@ -92,3 +92,23 @@ def test_failure_leaves_the_old_output(save, small_blocks):
 def test_standard_output(save, capsysbinary):
     write_beside(read(save("x\n3\n")), (X,), third, None)
     assert capsysbinary.readouterr().out == b"x,fit\n3,1.0\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("x;y\n50,5;1.005\n70;1.305\n", [1005, 1305]),
+        ("x;y\n50;1.234.567,5 €\n70;200,- €\n80;n.a.\n", [1234567.5, 200, None]),
+        ("x\ty\n0,5\t1,005\n70\t755\n", [1.005, 755]),
+        ("x;y\n" + "1;1.005\n" * 400 + "2;0,5\n", [1005] * 400 + [0.5]),
+    ],
+    ids=["thousands", "money", "tabs", "late"],
+)
+def test_numbers_mean_the_same_when_read_back(save, load, small_blocks, text, values):
+    written(save(text))
+    assert load("out.csv", "y")["y"] == values
+
+
+def test_ambiguous_numbers_are_not_passed_on(save):
+    with pytest.raises(DataError, match="--decimal"):
+        written(save("x;y\n50;1.005\n"))

@@ -43,6 +43,12 @@ def column(parse):
         (["￥12", "13元", "RMB 14"], [12, 13, 14]),
         (["12%", "-0.7 %", "５％", "3‰"], [0.12, -0.007, 0.05, 0.003]),
         (["1.2万", "8000", "3亿元"], [12000, 8000, 3e8]),
+        (["1.5万亿", "8000亿", "2千万元", "3百万", "4千"], [1.5e12, 8e11, 2e7, 3e6, 4e3]),
+        (["2千克", "3千克"], [2, 3]),
+        (["150.50", "200.-", "CHF 1'200.--", "-3.–"], [150.5, 200, 1200, -3]),
+        (["1.500,- €", "200,-", "2.500.-"], [1500, 200, 2500]),
+        (["2020.5", "2021.5", "2022.25"], [2020.5, 2021.5, 2022.25]),
+        (["755", "1.005", "2.5"], [755, 1.005, 2.5]),
         (["−3.5", "4.5-", "１２．５", "\u200e7", "'8"], [-3.5, -4.5, 12.5, 7, 8]),
         (["70 kg", "80.5kg", "n/a"], [70, 80.5, None]),
         (["78.9㎡", "90㎡"], [78.9, 90]),
@@ -76,6 +82,14 @@ def test_numbers(column, cells, values):
         (["1", "2", "10²"], "'10²'"),
         (["1", "2", "12k"], "'12k'"),
         (["5%", "6%", "7"], "'7' at line 4 .*percentages"),
+        (["5", "6", "7%"], "'5' at line 2 .*percentages"),
+        (["150万", "200万", "260"], "'260' at line 4 .*万"),
+        (["150", "200", "260万"], "'150' at line 2 .*万"),
+        (["755", "1.005"], "'1.005' at line 3 .*ambiguous.*--decimal"),
+        (["150.000 €", "200.000 €"], "ambiguous.*--decimal"),
+        (["2024.1", "2024.2", "2024.10"], "'2024.1' at line 2 .*months.*--decimal"),
+        (["", "2023.11", "2023.12", "2024.01"], "'2023.11' at line 3 .*months"),
+        (["2023.3", "2023.4", "2024.1", "2024.2"], "quarters"),
         (["$1", "$2", "€3"], "'€3' .*unit"),
         (["1 kg", "2 kg", "500 g"], "'500 g' .*unit"),
         (["1", "2", "500 g"], "'500 g' .*unit"),
@@ -179,6 +193,8 @@ def test_times_in_any_style(column, moments, style):
     [
         (["None", " é", "e\u0301\u00a0", "é\u200b", "-"], ["None", "é", "é", "é", "-"]),
         (["M", "F", "NA", "#N/A", "#DIV/0!", " "], ["M", "F", None, None, None, None]),
+        (["M", "#N/D", "#¡DIV/0!", "#VALEUR!", "#¿NOMBRE?", "#Н/Д"], ["M"] + [None] * 5),
+        (["#sale!", "#1", "#NEW"], ["#sale!", "#1", "#NEW"]),
         (["EU", "NA", "APAC"], ["EU", "NA", "APAC"]),
         (["TRUE", "false", "True", "NA"], [True, False, True, None]),
         (["1A", "2A", "3B"], ["1A", "2A", "3B"]),
@@ -207,3 +223,24 @@ def test_numbers_as_labels(column, cells, levels):
 
 def test_look_alike_labels_are_noted(parse):
     assert "'North' and 'north'" in parse("x,g\n1,North\n2,north\n").notes
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "day\tv\n13.03.2024\t1.005\n14.03.2024\t1.305\n",
+        "x\tv\n1\t1.005\n2\t1.305\n".encode("utf-16"),
+        "Fläche\tv\n1\t1.005\n2\t1.305\n".encode("cp1252"),
+    ],
+)
+def test_points_that_may_group_thousands(parse, content):
+    with pytest.raises(DataError, match=r"ambiguous.*--decimal"):
+        parse(content, "v")
+    assert parse(content, "v", decimal=",")["v"] == [1005, 1305]
+    assert parse(content, "v", decimal=".")["v"] == [1.005, 1.305]
+
+
+def test_months_with_points(column):
+    cells = ["2024.1", "2024.2", "2024.10"]
+    assert column(cells, ("v", "label")) == cells
+    assert column(cells, decimal=".") == [2024.1, 2024.2, 2024.1]

@@ -27,6 +27,8 @@ _CACHED_BYTES = 1 << 18  # NumPy scans this much at a time, so its temporaries s
 _DEFLATE_RATIO = 1032  # the most that gzip can achieve
 _SHORT_LINE = 1 << 14
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+# Accented letters in a row that are part of no Latin word, as 男 is in Windows-1252.
+_NOT_LATIN = re.compile(rb"(?<![a-z\x80-\xff])[\xa1-\xfe]{2,}+(?![A-Za-z])")
 
 # Rows up to the last line end outside quotes. A quote that follows a letter or a digit, as in
 # `5" disk`, opens nothing. 8C ends the full-width comma.
@@ -136,6 +138,7 @@ def _pieces(source: Input, size: int, keep: bool) -> Iterator[tuple[bytes, int, 
                 unpacked += len(following)
                 check_expansion(source.name, raw.tell(), unpacked)
                 if len(following) <= size // 16:
+                    source.check_unchanged()  # or this may not be the end
                     yield piece + following, raw.tell(), True
                     return
                 yield piece, done, False
@@ -194,7 +197,22 @@ class _Decoder:
                 "gzip), Parquet, JSON Lines or xlsx. If it is text, name its encoding, "
                 f"as in {option('encoding', 'utf-8')}."
             )
+        name = codecs.lookup(encoding).name
+        # chardet needs more Chinese than a table with English headings may have.
+        doubtful = name == "cp1252" and _NOT_LATIN.search(sample)
+        if doubtful and "\ufffd" not in sample.decode("gb2312", "replace")[:-1]:
+            return "GB18030"
+        if doubtful or (name == "gb18030" and _is_not_gb(sample.decode(name, "replace"))):
+            raise DataError(
+                f"The encoding of {self.name} is ambiguous. Name it, as in "
+                f"{option('encoding', 'gbk')}, big5 or cp1252, or save the file as UTF-8."
+            )
         return encoding
+
+
+def _is_not_gb(text: str) -> bool:
+    """Whether many characters are for private use, as when Big5 is taken for GB18030."""
+    return 20 * len(re.findall("[\ue000-\uf8ff]", text)) > len(re.findall("[^\0-\x7f]", text))
 
 
 def _is_ascii(piece: bytes) -> bool:

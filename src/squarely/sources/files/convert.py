@@ -36,6 +36,7 @@ class Converter:
     ) -> None:
         self.name, self.style, self.usual_point = name, style, usual_point
         self.order, self.ask, self.notes = options.dates, ask, notes
+        self.decimal_given = bool(options.decimal)
         self.currency = ""
         self.spellings: dict[str, str] = {}
 
@@ -48,6 +49,8 @@ class Converter:
             return self._labels(series, locate)
         if kind == "time":
             return self._times(series, locate)
+        if self.style.months and not self.decimal_given:
+            self._refuse_months(series, locate)
         if self.style.levels == "boolean":
             series = series.str.replace(r"(?i)^\s*true\s*$", "1")
             series = series.str.replace(r"(?i)^\s*false\s*$", "0")
@@ -61,6 +64,16 @@ class Converter:
         """The cells that are numbers, and NaN for any others."""
         return self._numbers(text, None).cast(pl.Float64).to_numpy()
 
+    def with_points(self, text: pl.Series, locate: Locate) -> pl.Series:
+        """The cells, so written that they mean the same in a file of commas and decimal points."""
+        if self.style.kind is None:
+            self.style = late_style(text, self.style.decimal, self.usual_point)
+        if self.style.kind != "number":
+            return text
+        if not self.style.decimal and not self.usual_point and text.str.contains("[.,]").any():
+            self._settle_decimal(text, locate)
+        return numbers.with_points(text) if self.style.decimal == "," else text
+
     def _numbers(self, text: pl.Series, locate: Locate | None) -> pl.Series:
         """Without `locate`, nothing is an error and nothing is noted."""
         values = numbers.plain_numbers(text, self.style.decimal)
@@ -68,8 +81,8 @@ class Converter:
             values = values.clear(len(values))
         if self.style.decimal == "," and locate:
             self._note_marks(text)
-        if locate:
-            self._check_percentages(text, values, locate)
+        if locate and (usual := numbers.form_of(self.style.example)) and usual.power < 0:
+            self._refuse_bare(text, values.abs() > 1, "percentages", locate)
         if values.null_count() == text.null_count():
             return numbers.exact(values, text)
         rows = (values.is_null() & text.is_not_null()).arg_true()
@@ -77,7 +90,7 @@ class Converter:
         where = locate and (lambda row: locate(rows[row]))
         forms = [numbers.form_of(shape) for shape in cells.shapes]
         if not self.style.decimal and any(form and form.marks for form in forms):
-            self._settle_decimal(cells, where)
+            self._settle_decimal(text, locate)
         decimal = self.style.decimal or "."
         forms = [form if self._fits(form, decimal, bool(locate)) else None for form in forms]
         spelled = numbers.spell_plainly(cells, forms, decimal)
@@ -86,14 +99,39 @@ class Converter:
             self._judge(cells, parsed.is_null().to_numpy(), "number", where)
             for form in filter(None, forms):
                 self._note_form(form, decimal)
+        if locate and any(powers := [form.power if form else 0 for form in forms]):
+            self._check_scales(text, values.abs(), parsed.abs(), cells.spread(powers), locate)
         return numbers.exact(values.scatter(rows, parsed), text.clone().scatter(rows, spelled))
 
-    def _check_percentages(self, text: pl.Series, plain: pl.Series, locate: Locate) -> None:
-        usual = numbers.form_of(self.style.example)
-        if usual and usual.power < 0 and len(rows := (plain.abs() > 1).arg_true()):
+    def _refuse_months(self, text: pl.Series, locate: Locate) -> None:
+        if len(rows := text.str.contains(".", literal=True).arg_true()):
+            raise DataError(
+                f"Column {self.name!r} has {text[rows[0]]!r} at {locate(rows[0])}, and others like "
+                "it, which may be months or quarters. Write months as in 2024-01, or give "
+                f"{option('decimal', '.')} if they are decimal numbers."
+            )
+
+    def _check_scales(
+        self,
+        text: pl.Series,
+        bare: pl.Series,
+        scaled: pl.Series,
+        powers: NDArray[np.int64],
+        locate: Locate,
+    ) -> None:
+        """Refuse a bare number that may have lost its sign: 260 beside 300万, but not 8000."""
+        if powers.min() < 0:
+            self._refuse_bare(text, bare > 1, "percentages", locate)
+        if powers.max() > 0:
+            largest = (scaled.to_numpy() / 10.0**powers)[powers > 0].max()
+            self._refuse_bare(text, (bare > 0) & (bare < 10 * largest), "万 or the like", locate)
+
+    def _refuse_bare(self, text: pl.Series, bare: pl.Series, among: str, locate: Locate) -> None:
+        if len(rows := bare.arg_true()):
             raise DataError(
                 f"Column {self.name!r} has {text[rows[0]]!r} at {locate(rows[0])}, among "
-                "percentages, which is ambiguous. Write it with its % sign."
+                f"{among}, which is ambiguous. Write it with its sign, or write all the "
+                "column's numbers in full."
             )
 
     def _fits(self, form: numbers.Form | None, decimal: str, remember: bool) -> bool:
@@ -105,10 +143,11 @@ class Converter:
             return self.currency in ("", form.unit)
         return form.unit == self.style.unit
 
-    def _settle_decimal(self, cells: Shaped, where: Locate | None) -> None:
-        def shown(text: pl.Series) -> str | None:
-            return numbers.decimal_mark(Shaped(text).counts(), usual_point=False)
+    def _settle_decimal(self, text: pl.Series, where: Locate | None) -> None:
+        def shown(more: pl.Series) -> str | None:
+            return numbers.decimal_mark(Shaped(more).counts(), usual_point=False)
 
+        cells = Shaped(text.fill_null(""))
         decimal = numbers.decimal_mark(cells.counts(), self.usual_point)
         if where is None:
             self.style = self.style._replace(decimal=decimal)

@@ -25,6 +25,7 @@ from squarely.sources.files.strays import blank_rows, is_comment, is_footnote, w
 from squarely.sources.files.styles import sorts_of, styles_of
 from squarely.sources.files.table import Batch, Table, Wanted, columns_of, names_of, text_frame
 
+_DOTTED_DATE = re.compile(r"\d\d?\. ?\d\d?\. ?\d\d")
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?', re.IGNORECASE)
 
 
@@ -35,12 +36,13 @@ class Delimited(Table):
     skipped: int  # lines above the first row of data
     checksum: int  # of those lines
     totalled: bool  # whether the sample has rows that may be subtotals
+    continental: bool  # whether it shows signs of a country that writes decimal commas
 
     hand_made = True
 
     @property
     def usual_point(self) -> bool:
-        return self.dialect.separator != ";"
+        return not self.continental
 
     def batches(self, wanted: Wanted, notes: Notes, keep: bool = True) -> Iterator[Batch]:
         # A block of a wide file is larger, since each column has its own cost.
@@ -92,7 +94,8 @@ def open_delimited(source: Input, head: bytes, encoding: str | None, options: Op
         raise blocks.unclosed(source.name, rows[-1].line)
     layout = _fit_width(layout, body, found)
     columns = columns_of(body, len(layout.headings))
-    styles = styles_of(columns, [options.decimal] * len(columns), found.separator)
+    continental = _may_group_with_points(found, encoding, body)
+    styles = styles_of(columns, [options.decimal] * len(columns), found.separator, not continental)
     skipped = body[0].line - 1 if body else len(lines)
     blocks.decode(b"\n".join(raw[:skipped]), 1, source.name)
     return Delimited(
@@ -106,7 +109,16 @@ def open_delimited(source: Input, head: bytes, encoding: str | None, options: Op
         skipped,
         checksum=zlib.crc32(b"".join(line.rstrip(b"\r") for line in raw[:skipped])),
         totalled=totals.has_label(columns, styles),
+        continental=continental,
     )
+
+
+def _may_group_with_points(found: Dialect, encoding: str | None, body: list[Row]) -> bool:
+    """Semicolons suggest it. So do dates with points, and Excel's tabs, where commas are free."""
+    if found.separator in ",;":
+        return found.separator == ";"
+    by_excel = found == Dialect("\t") and re.search("(?i)16|1252", encoding or "")
+    return bool(by_excel) or any(_DOTTED_DATE.match(c) for row in body[:5] for c in row.cells)
 
 
 def _fit_width(layout: Layout, body: list[Row], found: Dialect) -> Layout:
@@ -142,6 +154,10 @@ class _Parser:
 
     def parse(self, block: Block) -> tuple[Batch, Notes]:
         notes = Notes()
+        if block.data[-64:].isspace():  # blank lines cost as much as rows do
+            data = block.data.rstrip(b"\r\n")
+            data += b"\n" * bool(data)
+            block = block._replace(data=data, lines=count(data, b"\n"))
         if self.table.dialect.aligned:
             block = block._replace(data=self.table.dialect.squeeze(self._text(block)).encode())
         quick = self._quickly(block) if block.data else None

@@ -4,12 +4,13 @@ import errno
 import glob
 import io
 import os
+import platform
 import stat
 import sys
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias
 
@@ -29,9 +30,10 @@ class Spool:
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
-        self._copy = tempfile.TemporaryFile()  # noqa: SIM115
+        with _copying():
+            self._copy = tempfile.TemporaryFile()  # noqa: SIM115
         self._kept = self._taken = 0
-        weakref.finalize(self, self._copy.close)
+        weakref.finalize(self, _discard, self._copy)
 
     def read(self, offset: int, size: int, keep: bool) -> bytes:
         if offset < self._kept:
@@ -41,8 +43,10 @@ class Spool:
             raise OSError(errno.ESPIPE, "it is a stream, and its one pass is over")
         data = self._take(size)
         if keep and self._kept == self._taken:
-            self._copy.seek(self._kept)
-            self._kept += self._copy.write(data)
+            with _copying():
+                self._copy.seek(self._kept)
+                self._kept += self._copy.write(data)
+                self._copy.flush()
         self._taken += len(data)
         return data
 
@@ -62,6 +66,22 @@ class Spool:
         return self._copy
 
 
+@contextmanager
+def _copying() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DataError(
+            f"Cannot keep a temporary copy of the stream: {error.strerror or error}. Free some "
+            "space, set TMPDIR to a folder that has room, or give a file in place of the stream."
+        ) from None
+
+
+def _discard(copy: IO[bytes]) -> None:
+    with suppress(OSError):  # closing tries again to write what a full disk refused
+        copy.close()
+
+
 class _SpoolReader(io.RawIOBase):
     def __init__(self, spool: Spool, keep: bool) -> None:
         self._spool, self._keep, self._offset = spool, keep, 0
@@ -79,14 +99,45 @@ class _SpoolReader(io.RawIOBase):
         return len(data)
 
 
+class _Stamp(NamedTuple):
+    """What shows that a file has been written to or replaced."""
+
+    machine: str
+    size: int
+    modified: int
+    identity: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "_Stamp":
+        return cls(platform.node(), status.st_size, status.st_mtime_ns, status.st_ino)
+
+    def matches(self, other: "_Stamp") -> bool:
+        # A worker on another machine may have its own copy, of which only the size is the same.
+        return self == other if self.machine == other.machine else self.size == other.size
+
+
 class Input(NamedTuple):
     """One file or stream."""
 
     name: str  # as the user wrote it
     path: Path | None  # absolute; None for standard input
-    size: int | None
+    stamp: _Stamp | None  # of a file, when it was found
     spool: Spool | None
     digest: Digest
+
+    @property
+    def size(self) -> int | None:
+        return self.stamp.size if self.stamp else None
+
+    def check_unchanged(self) -> None:
+        if self.path and self.stamp:
+            with _reading(self.name):
+                now = _Stamp.of(self.path.stat())
+            if not self.stamp.matches(now):
+                raise DataError(
+                    f"{self.name} has changed since it was opened. Read it anew once it is "
+                    "complete, or work on a copy."
+                )
 
     @contextmanager
     def open(self, keep: bool = True) -> Iterator["io.BufferedReader[Any]"]:
@@ -202,7 +253,7 @@ def _input(name: str) -> Input:
     with _reading(name):
         status = path.stat()
         if stat.S_ISREG(status.st_mode):
-            return Input(name, path, status.st_size, None, Digest())
+            return Input(name, path, _Stamp.of(status), None, Digest())
         stream = path.open("rb")
     spool = Spool(stream)
     weakref.finalize(spool, stream.close)

@@ -21,7 +21,9 @@ _DIGITS = {
     ".": re.compile(r"([09]*|9{1,3}([,' ])999(\2(999))*|99?(,99)+,999)(\.[09]*)?"),
     ",": re.compile(r"([09]*|9{1,3}([.' ])999(\2(999))*)(,[09]+)?"),
 }
-_POWERS = {"%": -2, "‰": -3, "万": 4, "萬": 4, "亿": 8, "億": 8}
+_NO_CENTS = re.compile(r"(?<=[09])[.,](--?|—)(?![09])")  # as in 200.- and 200,-
+_POWERS = {"%": -2, "‰": -3, "十": 1, "百": 2, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8}
+_SCALE = re.compile(r"[%‰]|[十百千]?[万萬亿億]{1,2}|[百千](?=元|$)|")
 _MONEY = re.compile(r"[A-Z]{0,2}[$€£¥₹₩₽₺₫฿₪]|USD|EUR|GBP|JPY|CHF|CAD|AUD|HKD|INR|kr|zł|Kč")
 _YUAN = dict.fromkeys(["元", "RMB", "CNY"], "¥")
 _UNIT = re.compile(r"(?:[^\W\d]|[°℃℉㎀-㏿])(?:[^\W\d]|[°/·.㎀-㏿]){0,11}(?:(?<=m)9)?")
@@ -49,8 +51,10 @@ class Form(NamedTuple):
 @lru_cache(1 << 14)
 def form_of(shape: str) -> Form | None:
     """How to read a shape as a number, if it is one."""
-    parts = len(shape) <= LONGEST and _PARTS.fullmatch(plain(shape))
-    if not parts:
+    if len(shape) > LONGEST:
+        return None
+    text, whole = _NO_CENTS.subn(lambda dash: " " * len(dash[0]), plain(shape))
+    if not (parts := _PARTS.fullmatch(text)):
         return None
     digits, exponent = parts["digits"].strip(), parts["exponent"] or ""
     before, after = parts["before"].lstrip("'").replace(" ", ""), parts["after"].strip()
@@ -58,13 +62,16 @@ def form_of(shape: str) -> Form | None:
     before, after = re.sub(r"[-+(]", "", before), after.rstrip("-) ")
     if after.startswith(")") and signs == "(9":  # (12) €
         signs, after = "(9)", after[1:].strip()
-    scale = after[:1] if after[:1] in _POWERS else ""
+    scale = _SCALE.findall(after)[0]
+    power = sum(map(_POWERS.__getitem__, scale))
     after = after.removeprefix(scale).strip()
     before, after = _YUAN.get(before, before), _YUAN.get(after, after)
     unit = before or after
     money = bool(_MONEY.fullmatch(unit))
     decimals = "".join(mark for mark, rule in _DIGITS.items() if rule.fullmatch(digits))
     marks = "".join(mark for mark in ".," if mark in digits)
+    if whole:
+        decimals = "".join(mark for mark in decimals if mark not in marks)
     if exponent and marks:  # nobody groups the thousands of 1,234E+05
         decimals = marks if marks in decimals and digits.count(marks) == 1 else ""
     if (
@@ -78,7 +85,7 @@ def form_of(shape: str) -> Form | None:
     remarks = {
         "read numbers in brackets as negative": signs == "(9)",
         "read a trailing minus as negative": signs == "9-",
-        f"read 1{scale} as {10 ** _POWERS.get(scale, 0)}": scale,
+        f"read 1{scale} as {10**power}": scale,
         f"read numbers without their {unit.replace('9', '#')}": unit,
     }
     return Form(
@@ -86,7 +93,7 @@ def form_of(shape: str) -> Form | None:
         decimals,
         marks,
         negative=signs in ("-9", "(9)", "9-"),
-        power=_POWERS.get(scale, 0),
+        power=power,
         unit=unit,
         money=money,
         known=not unit or money or bool(_KNOWN_UNITS.fullmatch(unit)),
@@ -97,8 +104,10 @@ def form_of(shape: str) -> Form | None:
 def decimal_mark(shapes: Counter[str], usual_point: bool) -> str | None:
     """The decimal mark that these cells show, if any. 1,234 shows none, and 1,23 does.
 
-    With `usual_point`, 1.234 is a fraction unless there are as many decimal commas.
+    With `usual_point`, 1.234 is a fraction unless there are as many decimal commas, or it is
+    money or stands beside a number such as 755, as thousands would.
     """
+    usual_point = usual_point and not any(map(_suggests_thousands, shapes))
     votes: Counter[str] = Counter()
     for shape, cells in shapes.items():
         if (form := form_of(shape)) and form.known:
@@ -107,6 +116,19 @@ def decimal_mark(shapes: Counter[str], usual_point: bool) -> str | None:
             elif usual_point and form.marks == ".":
                 votes["."] += 2 * cells
     return max(votes, key=votes.__getitem__) if votes else None
+
+
+def _suggests_thousands(shape: str) -> bool:
+    form = form_of(shape)
+    return bool(form and (form.money or plain(shape[slice(*form.span)]).strip() == "999"))
+
+
+def with_points(text: pl.Series) -> pl.Series:
+    """Cells that have decimal commas, with 1.234,5 turned to 1234.5 and all else left alone."""
+    cells = Shaped(text.fill_null(""))
+    numeric = cells.spread([bool((f := form_of(s)) and "," in f.decimals) for s in cells.shapes])
+    pointed = text.str.replace_all(r"[.．](\d)", "$1").str.replace("[,，]", ".")
+    return pointed.zip_with(pl.Series(numeric == 1), text)
 
 
 def plain_numbers(text: pl.Series, decimal: str | None) -> pl.Series:

@@ -87,7 +87,10 @@ class FileSource(Source):
     def walk(
         self, fields: tuple[Field, ...], as_written: bool = False
     ) -> Iterator[tuple[Chunk, Table, Batch]]:
-        """Each chunk with where it came from; with `as_written`, the batch has every column."""
+        """Each chunk with where it came from.
+
+        With `as_written`, the batch has every column, unchanged but for decimal commas.
+        """
         sizes = [source.size for source in self._inputs]
         total = None if None in sizes else sum(filter(None, sizes))
         start = done = 0
@@ -116,6 +119,7 @@ class FileSource(Source):
         self, index: int, fields: tuple[Field, ...], as_written: bool
     ) -> Iterator[tuple[Batch, dict[Field, Column]]]:
         table = self.table(index)
+        table.input.check_unchanged()
         positions = {field: table.position(field.name) for field in fields}
         converters: dict[int, Converter] = {}
 
@@ -149,7 +153,11 @@ class FileSource(Source):
             }
             if table.hand_made:
                 totals.add(batch, _numbers(columns, positions))
+            if as_written and table.styles:
+                cells = [converter(key).with_points(text, locate) for key, text in series.items()]
+                batch = batch._replace(frame=pl.DataFrame(cells))
             yield batch, columns
+        table.input.check_unchanged()
         if self._rows.setdefault(index, rows) != rows:
             raise DataError(
                 f"{table.title} changed while it was being read: it had {self._rows[index]:,} rows "

@@ -12,7 +12,10 @@ from squarely.sources.base import Kind
 from squarely.sources.files import numbers, times
 from squarely.sources.files.shapes import LONGEST, plain, shapes_of
 
-_ERRORS = r"#(n/?a|div/[09]!|(value|ref|num|null|spill|calc|wert|zahl|bezug)!|name\?|nv)|err:999"
+_ERRORS = (
+    r"#(n/?a|div/[09]!|(value|ref|num|null|spill|calc|wert|zahl|bezug)!|name\?|nv)|err:999|"
+    r"(?-i:#[¡¿]?[A-ZÀ-ÞА-Я]{3,12}(/[09])?[!?]|#[NН]/[A-ZД])"  # in Excel's other languages
+)
 # What is missing among labels, where `None`, `-` and `?` may well be levels.
 _NO_LABEL = re.compile(rf"|(?i:{_ERRORS}|n/a)|NA|NaN|nan|NULL|null|<NA>|\\N")
 _NO_VALUE = re.compile(
@@ -24,6 +27,7 @@ _DIGITLESS = re.compile(f"{numbers.INFINITY}|{numbers.NIL}")
 _WHOLE = re.compile(r"[-+]?[09]{1,19}|")
 _FLOAT = re.compile(r" *[-+]?[09]*\.?[09]+([eE][-+]?9+)?|")
 _PADDED = re.compile(r" *09+ *")
+_MONTH = re.compile(r" *(19|20)\d\d\.(0?[1-9]|1[0-2]) *")
 _CODE = re.compile(r"[A-Z]{2}|APAC|EMEA|LATAM|ASIA|ROW|MEA|MENA|ANZ")
 
 Sort = Literal["blank", "missing", "number", "time", "word"]
@@ -41,6 +45,7 @@ class Style(NamedTuple):
     levels: Literal["text", "number", "boolean"] = "text"  # when it is read as labels
     mixed: bool = False  # it has both words and values, or only marks that may be words
     na_is_level: bool = False  # as among the country codes FR, NA and ZA
+    months: bool = False  # its numbers may be months or quarters, as in 2024.1 and 2024.10
 
 
 def sort_of(shape: str) -> Sort:
@@ -104,6 +109,8 @@ def style_of(cells: Sequence[str], decimal: str | None, usual_point: bool) -> St
     decimal = decimal or numbers.decimal_mark(shapes, usual_point=False)
     if decimal == "," and usual_point:
         decimal = numbers.decimal_mark(shapes, usual_point)
+    if _MONTH.fullmatch(next(filter(None, cells))) and _are_months(cells):
+        return Style(kind, example, decimal, mixed=tally["word"] > 0, months=True)
     dtype: type[pl.DataType] = pl.String
     if all(map(_WHOLE.fullmatch, shapes)):
         dtype = pl.Int64
@@ -116,10 +123,12 @@ def style_of(cells: Sequence[str], decimal: str | None, usual_point: bool) -> St
 
 
 def styles_of(
-    columns: Sequence[Sequence[str]], decimals: Sequence[str | None], separator: str = ""
+    columns: Sequence[Sequence[str]],
+    decimals: Sequence[str | None],
+    separator: str = "",
+    usual_point: bool = True,
 ) -> tuple[Style, ...]:
     """Judge a file's columns. One that shows no decimal mark takes that of the others."""
-    usual_point = separator != ";"  # semicolons are a sign that commas are in use
     pairs = list(zip(columns, decimals, strict=True))
     styles = [style_of(cells, given, usual_point and not given) for cells, given in pairs]
     shown = {style.decimal for style, given in zip(styles, decimals, strict=True) if not given}
@@ -152,6 +161,13 @@ def _unit(shapes: Counter[str], sorts: dict[str, Sort]) -> str:
         sorts[s] == "number" and (f := numbers.form_of(s)) and f.unit == unit for s in shapes
     )
     return unit if unit in likely and (known or cells > 0.8 * units.total()) else ""
+
+
+def _are_months(cells: Sequence[str]) -> bool:
+    values = {cell for cell, sort in zip(cells, sorts_of(cells), strict=True) if sort == "number"}
+    ends = {value.strip().partition(".")[2] for value in values}
+    telling = ends == set("1234") or any(len(end) == 2 for end in ends)
+    return len(values) > 2 and telling and all(map(_MONTH.fullmatch, values))
 
 
 def _are_codes(labels: set[str]) -> bool:
