@@ -44,6 +44,13 @@ def test_the_search_is_exact_and_ties_go_to_the_earlier_row(n, features, k, valu
     np.testing.assert_array_equal(found, expected)
 
 
+def test_many_features_are_searched_exactly():
+    random = np.random.default_rng(0)
+    x, queries = (random.integers(0, 3, (size, 25)).astype(float) for size in (1001, 131))
+    model = sq.knn(x + 2.0**45, np.zeros(len(x)), k=9, standardize=False)
+    np.testing.assert_array_equal(model.neighbors(queries + 2.0**45), by_sorting(x, queries, 9))
+
+
 def test_interpreted_and_compiled_kernels_agree(monkeypatch):
     x = np.random.default_rng(0).normal(size=(600, 3))
     scale = np.array([0.3, 0.0, 7.0])

@@ -5,6 +5,7 @@ keeps both parts in order.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from squarely.kernels.jit import Kernel, helper
 from squarely.kernels.lanes import Floats, Indices
@@ -21,6 +22,8 @@ from squarely.kernels.splitting import (
     merit,
     term,
 )
+
+Marks = NDArray[np.bool_]
 
 # A node's whole numbers. CHILD is its left child, which the right one follows, or 0 for a leaf.
 # A split on a category sends left the members from FIRST to LAST; for a number, FIRST is -1.
@@ -110,7 +113,7 @@ def _choose(
 
 @helper
 def _by_number(
-    rows: Rows, node: Node, line: Indices, f: int, place: int, gaps: int, goes_left: Indices
+    rows: Rows, node: Node, line: Indices, f: int, place: int, gaps: int, goes_left: Marks
 ) -> tuple[float, float, bool]:
     """Mark the rows that go left. Return the threshold, its room, and whether gaps go left."""
     weight = 0.0
@@ -126,7 +129,7 @@ def _by_number(
 
 @helper
 def _by_level(
-    node: Node, line: Indices, levels: Levels, count: int, goes_left: Indices, members: Indices
+    node: Node, line: Indices, levels: Levels, count: int, goes_left: Marks, members: Indices
 ) -> tuple[int, bool]:
     """As `_by_number`, listing the levels of the lighter side, which becomes the left.
 
@@ -147,7 +150,7 @@ def _by_level(
 
 
 @helper
-def _partition(line: Indices, node: Node, goes_left: Indices, spare: Indices) -> int:
+def _partition(line: Indices, node: Node, goes_left: Marks, spare: Indices) -> int:
     low, high = node.start, 0
     for i in range(node.start, node.stop):  # with no branch, for none could be predicted
         line[low] = spare[high] = entry = line[i]

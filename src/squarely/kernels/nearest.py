@@ -7,9 +7,9 @@ a k-d tree, in which node i has the children 2i and 2i + 1; in many, every block
 import numpy as np
 
 from squarely.kernels.across import greatest, matrices
-from squarely.kernels.distances import next_squares, squares
+from squarely.kernels.distances import four_squares, squares
 from squarely.kernels.jit import Kernel, helper
-from squarely.kernels.lanes import WIDTH, Floats, Indices, store
+from squarely.kernels.lanes import WIDTH, Floats, Indices, greater, load, spread, store
 
 NO_ROW = 1 << 62
 
@@ -98,13 +98,17 @@ def _sink(far: Floats, who: Indices, q: int, size: int, square: float, row: int)
 
 
 @helper
-def _offer(spare: Floats, rows: Indices, block: int, far: Floats, who: Indices, q: int) -> None:
-    """Keep those of a block's rows, whose squared distances are in `spare`, that are nearer."""
+def _offer(
+    found: Floats, line: int, rows: Indices, block: int, far: Floats, who: Indices, q: int
+) -> None:
+    """Keep the rows of a block that are nearer. `found[line]` has their squared distances."""
+    if greatest(far[q, 0] - load(found, line, 0)) < 0:
+        return
     for i in range(min(WIDTH, len(rows) - block * WIDTH)):
-        if spare[0, i] <= far[q, 0]:
+        if found[line, i] <= far[q, 0]:
             row = rows[block * WIDTH + i]
-            if _before(spare[0, i], row, far[q, 0], who[q, 0]):
-                _sink(far, who, q, far.shape[1], spare[0, i], row)
+            if _before(found[line, i], row, far[q, 0], who[q, 0]):
+                _sink(far, who, q, far.shape[1], found[line, i], row)
 
 
 @helper
@@ -134,15 +138,20 @@ def search(
 
     These start as NO_ROW and ∞. `boxes` is empty if there is no tree.
     """
-    features, leaves, spare = len(scale), len(boxes) // 2, np.empty((1, WIDTH))
+    features, leaves = len(scale), len(boxes) // 2
     waiting, bounds, four = np.empty(64, np.int64), np.empty(64), matrices(1, 4, WIDTH)[0]
     for group in range(0, 0 if leaves else len(queries), _GROUP):
         for block in range(len(blocks) // features):
-            for q in range(group, min(group + _GROUP, len(queries))):
-                found = next_squares(blocks, block * features, queries, q, scale, fused, four)
-                if not greatest(far[q, 0] - found) < 0:
-                    store(spare, 0, 0, found)
-                    _offer(spare, rows, block, far, who, q)
+            for first in range(group, min(group + _GROUP, len(queries)), 4):
+                count, reach = min(4, len(queries) - first), spread(-1.0)
+                if fused:
+                    four_squares(blocks, block * features, queries, first, four)
+                for i in range(0 if fused else count):
+                    store(four, i, 0, squares(blocks, block * features, queries, first + i, scale))
+                for i in range(count):
+                    reach = greater(reach, far[first + i, 0] - load(four, i, 0))
+                for i in range(count if greatest(reach) >= 0 else 0):  # seldom
+                    _offer(four, i, rows, block, far, who, first + i)
     for q in range(len(queries) if leaves else 0):
         waiting[0], bounds[0], depth = 1, 0.0, 1
         while depth:
@@ -151,8 +160,8 @@ def search(
             if not _before(bounds[depth], earliest[node], far[q, 0], who[q, 0]):
                 continue
             if node >= leaves:
-                store(spare, 0, 0, squares(blocks, (node - leaves) * features, queries, q, scale))
-                _offer(spare, rows, node - leaves, far, who, q)
+                store(four, 0, 0, squares(blocks, (node - leaves) * features, queries, q, scale))
+                _offer(four, 0, rows, node - leaves, far, who, q)
                 continue
             left = _to_box(boxes, 2 * node, queries, q, scale)
             right = _to_box(boxes, 2 * node + 1, queries, q, scale)

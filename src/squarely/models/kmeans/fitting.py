@@ -91,9 +91,9 @@ def fit_kmeans(data: Dataset, settings: Settings) -> KMeans:
         centres = best_run(points, k, restarts, seed, max_steps, tol).centres
         run = settle(tally, centres, scale, max_steps, tol)
     sums, tried = run.tally.sums, int(restarts) if start is None else 0
-    clusters = sums[:, ROWS].astype(np.int64), sums[:, WEIGHT].copy(), sums[:, INERTIA].copy()
+    sizes, (weights, inertias) = sums[:, ROWS].astype(np.int64), sums.T[[WEIGHT, INERTIA]]
     how = bool(standardize), int(seed), tried, run.steps, run.converged
-    return KMeans(schema, run.centres, scale, *clusters, *how)
+    return KMeans(schema, run.centres, scale, sizes, weights, inertias, *how)
 
 
 def _given(start: Any, k: int, features: int) -> Floats:

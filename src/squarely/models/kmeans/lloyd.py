@@ -115,10 +115,11 @@ class Points:
         memory = np.zeros((2 + trials, padded(n)))
         weights, costs, out = memory[:1], memory[1:2], memory[2:]
         weights[0, :n], costs[0, :n] = self.weights if len(self.weights) else 1.0, np.inf
-        chosen, odds, spans = [], weights[0, :n], self._spans(trials)
+        chosen: list[int] = []
+        odds, spans = weights[0, :n], self._spans(trials)
         inputs = self._inputs(k * trials)
         for own in draws:
-            ends = odds.cumsum()
+            ends: Any = odds.cumsum()
             picks = ends[:-1].searchsorted(own[: trials if chosen else 1] * ends[-1], "right")
             rest = self.x.take(picks, axis=0), self.scale, self._fused, costs, out
 
@@ -128,7 +129,7 @@ class Points:
             best = reduce(np.add, threads.ordered(part, spans)).argmin()
             chosen.append(picks[best])
             costs[0], odds = out[best], costs[0, :n]
-        return self.x.take(chosen, axis=0)
+        return np.array(self.x[chosen])
 
     def _inputs(self, centres: int) -> Inputs:
         """For the kernels, which are interpreted until the work so far would repay compiling."""
@@ -211,7 +212,8 @@ def draws(seed: int, starts: int, k: int) -> Floats:
 @cache
 def _jumble(count: int) -> Floats:
     """Weights under which different rows hardly ever have the same sum."""
-    return np.sqrt(np.arange(count) + math.pi)
+    weights: Floats = np.sqrt(np.arange(count) + math.pi)
+    return weights
 
 
 def _squares(values: Floats) -> float:

@@ -121,7 +121,7 @@ class KMeans(Model):
     def distances(self, x: Floats) -> Floats:
         """As `transform`, for a matrix of the features."""
         gaps = ((x - centre) * self.scale for centre in self.centers)
-        return np.sqrt(np.column_stack([np.einsum("ij,ij->i", gap, gap) for gap in gaps]))
+        return np.column_stack([np.sqrt(np.einsum("ij,ij->i", gap, gap)) for gap in gaps])
 
     def flattened(self, x: Floats) -> tuple[Floats, Floats]:
         """Rows, and the centres, along the two directions in which the rows spread most."""

@@ -1,7 +1,7 @@
 """Rows, arranged so that the nearest to any point are quickly found."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,8 +63,8 @@ class Index(NamedTuple):
     ) -> None:
         part = slice(*span)
         fused = not len(self.boxes) and is_fused(self.blocks.size, self.scale)
-        own = *map(thawed, self), fused, queries[part]
-        nearest.search(np.inf if fused else seconds, *own, far[part], who[part])
+        own: Any = *map(thawed, self), fused, queries[part], far[part], who[part]
+        nearest.search(np.inf if fused else seconds, *own)
 
 
 def _aligned(size: int) -> Floats:

@@ -70,7 +70,7 @@ class Nodes(NamedTuple):
     def importances(self, features: int) -> Floats:
         """Each feature's share of the fall in impurity; zeros if there is none."""
         gains = np.bincount(self.links[:, FEATURE], self.gains, features)
-        return gains / (gains.sum() or 1.0)  # type: ignore[no-any-return]
+        return gains / (gains.sum() or 1.0)
 
     def leaves(self, x: Floats) -> Indices:
         """Where each row of a C-ordered matrix ends."""
@@ -78,7 +78,8 @@ class Nodes(NamedTuple):
 
         def walk(span: tuple[int, int]) -> None:
             part = slice(*span)
-            growing.descend(steps * 2e-6, thawed(x[part]), *map(thawed, self[:3]), out[part])
+            links, thresholds, members = map(thawed, self[:3])
+            growing.descend(steps * 2e-6, thawed(x[part]), links, thresholds, members, out[part])
 
         list(threads.ordered(walk, threads.spans(len(x), steps * 1e-8)))
         return out
@@ -126,7 +127,9 @@ def grow(
     scratch = weights.copy(), np.zeros(n, np.int64), np.empty((4, classes + 3))
     least = min(limits.min_leaf, n), limits.min_share * float(weights.sum())
     rows = Rows(thawed(x), widths, weights, *scratch, logs, *least)
-    depth = min(n if limits.max_depth is None else limits.max_depth, (limits.max_leaves or n) - 1)
+    depth = min(
+        n, n if limits.max_depth is None else limits.max_depth, (limits.max_leaves or n) - 1
+    )
     rules = classes, depth, min(max(limits.min_split, 2 * limits.min_leaf), n + 1)
 
     state, room = np.array([0, 1, 0]), min(2 * n + 1, 1024)

@@ -33,7 +33,7 @@ def kmeans(model: KMeans, reading: bool = True) -> list[Block]:
         tr("Each line is a cluster's centre, in the data's units."),
         tr("This is only the start: centers or --json gives all.") if cut else "",
     )
-    blocks = [
+    blocks: list[Block] = [
         Heading(method(model)),
         Paragraph(finding(model)),
         Grid(headings, rows, note),
