@@ -46,4 +46,6 @@ def as_r_names(terms):
 
 def assert_digits(found, expected, digits):
     """Null in `expected` is NaN, and 0 is exactly 0."""
-    np.testing.assert_allclose(np.array(found, float), np.array(expected, float), rtol=10.0**-digits, atol=0)
+    np.testing.assert_allclose(
+        np.array(found, float), np.array(expected, float), rtol=10.0**-digits, atol=0
+    )

@@ -18,3 +18,4 @@ MAX_FOLDS = 1_000
 MAX_GROUP_CELLS = 100_000_000  # groups times the sums that each keeps
 MAX_ALPHAS = 10_000  # penalties on one path
 MAX_CLASSES = 1_000  # of a target
+MAX_RESTARTS = 10_000  # of k-means

@@ -84,8 +84,6 @@ def _function(kind: str) -> Any:
 def _show(model: Any, outputs: Outputs, shown: dict[str, Any], **more: Any) -> None:
     from squarely.views.summaries.classic import dropped_note
 
-    if outputs.save and model.save_note:
-        say(f"Note: {model.save_note}")
     if not outputs.as_json:
         show(model.summary(outputs.lang, reading=False, **shown, **more))
         return

@@ -29,7 +29,8 @@ def _room(size: int, copies: int) -> Floats:
 @maker
 def _unit_diagonal(gram: Floats, size: int, work: Floats) -> Floats:
     """Put minus the scaled matrix in `work`, and return the scales. Zero columns get a 1."""
-    whole, scales = (size + 3) // 4 * 4, matrices(1, 1, size)[0, 0]
+    whole = (size + 3) // 4 * 4
+    scales: Floats = matrices(1, 1, size)[0, 0]
     for i in range(whole):
         if i < size and gram[i, i] > 0.0:
             scales[i] = 1.0 / math.sqrt(gram[i, i])

@@ -46,7 +46,7 @@ class Problem(NamedTuple):
 def gather(sums: Halves, problem: Problem, form: Floats, gram: Halves) -> Floats:
     """Put the problem's lower triangle in `gram`, and return figures with each column's noise."""
     picks, steps, size = problem.picks, problem.steps, len(problem.picks)
-    figures = matrices(1, FIGURES, size)[0]
+    figures: Floats = matrices(1, FIGURES, size)[0]
     for i in range(size):
         for j in range(i + 1):
             put(gram, i, j, get(sums, max(picks[i], picks[j]), min(picks[i], picks[j])))

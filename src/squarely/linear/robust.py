@@ -108,7 +108,7 @@ def _whitened(fit: Estimate, moments: Moments) -> Floats:
     gram, columns = solution.basis.gram(moments)[:, :size, :size], _orthonormal(fit)
     meat = inner(inner(columns, gram), columns)
     # Symmetric to the bit, since ill-conditioned columns would magnify the difference.
-    return np.array(add(meat, meat.swapaxes(1, 2))) / 2
+    return np.array(add(meat / 2, meat.swapaxes(1, 2) / 2))
 
 
 def _orthonormal(fit: Estimate) -> Floats:

@@ -59,11 +59,6 @@ class Model(Shown, ABC):
         return {}
 
     @property
-    def save_note(self) -> str:
-        """What someone should know before they share the model's file."""
-        return ""
-
-    @property
     def design(self) -> Design:
         return self.schema.design
 

@@ -21,7 +21,7 @@ def as_numbers(values: object, name: str) -> NDArray[Any]:
         return values
     refuse_dask(values, name)
     if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "fiub" and values.mask.any():
-        return with_gaps(values.data, values.mask)
+        return with_gaps(values.data, np.ma.getmaskarray(values))
     try:
         array = np.asarray(list(values) if isinstance(values, Iterator) else values)
     except ValueError:

@@ -156,7 +156,7 @@ def _copy_rows(
                 b.store(column, pointer(b, half, b.add(row, offset), at, 8), align=8)
 
 
-@overload(inputs.read, jit_options={"error_model": "numpy", "fastmath": False, "_nrt": False})  # type: ignore[untyped-decorator]
+@overload(inputs.read, jit_options={"error_model": "numpy", "fastmath": False, "_nrt": False})
 def _read(inputs, start, step, count, tile, row):  # type: ignore[no-untyped-def]
     def read(inputs, start, step, count, tile, row):  # type: ignore[no-untyped-def]
         halves = tile[0], tile[1]

@@ -9,6 +9,7 @@ from squarely.design import Dataset
 from squarely.errors import ConvergenceWarning, DataError, OptionError, warn
 from squarely.kernels.centres import INERTIA, ROWS, WEIGHT
 from squarely.kernels.lanes import Floats
+from squarely.limits import MAX_RESTARTS
 from squarely.linear.searched import check_number
 from squarely.models.kmeans.lloyd import Run, best_run, draws, settle
 from squarely.models.kmeans.passes import Passes
@@ -16,7 +17,6 @@ from squarely.models.kmeans.result import KMeans
 from squarely.models.schema import survey
 from squarely.models.tasks import bind_features
 
-MAX_RESTARTS = 10_000
 _SAMPLE, _SAMPLE_CELLS = 50_000, 20_000_000  # rows, and values, that starts are tried on
 
 
