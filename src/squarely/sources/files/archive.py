@@ -5,7 +5,6 @@ import zipfile
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from squarely import limits
@@ -14,7 +13,7 @@ from squarely.sources.files.blocks import check_expansion
 from squarely.sources.files.inputs import Input
 
 _UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
-_FILLED = r"""\sr=["'][A-Z]{1,3}[0-9]{1,9}["']([^>]*[^/>])?><[^/]"""  # a cell that is not empty
+_FILLED = re.compile(rb"""r=["'][A-Z]+[0-9]+["'](?=(?:[^>]*[^/>])?>\s*<[^/])""")
 _SHARED = re.compile(rb"""\st=["']s["'][^>]*>\s*<(?:\w+:)?v>\s*(\d{1,9})""")
 _SHORT_TEXT = 200  # bytes, of which a copy in each cell is in proportion to the XML
 _OVERLAP = 256
@@ -38,12 +37,14 @@ def check_archive(source: Input) -> bool:
             for data in _pieces(archive, member):
                 uncalculated = uncalculated or bool(_UNCALCULATED.search(data))
                 corner = np.maximum(corner, _corner(data))
-                if corner.prod() > allowed:
-                    raise too_many_cells(source.name)
                 if long_texts:  # each cell gets its own copy of a text that is stored once
                     used = np.array(list(map(int, _SHARED.findall(data))), np.intp)
                     size += int(lengths.take(used, mode="clip").sum())
                     _check_size(source.name, packed, size)
+            if corner.prod() > allowed:  # perhaps only by cells that have a format and no value
+                filled = (b"".join(_FILLED.findall(data)) for data in _pieces(archive, member))
+                if np.max([_corner(data) for data in filled], axis=0).prod() > allowed:
+                    raise too_many_cells(source.name)
     return uncalculated
 
 
@@ -79,12 +80,17 @@ def _shared_lengths(archive: zipfile.ZipFile) -> NDArray[np.int64]:
 
 
 def _corner(data: bytes) -> tuple[int, int]:
-    """The last row and the last column in which some XML has a value."""
-    if b"row" not in data:
-        return 0, 0
-    found = pl.Series([data.decode("ascii", "ignore")]).str.extract_all(_FILLED)[0]
-    names = found.str.slice(4)
-    row = names.str.extract("([0-9]+)").cast(pl.Int64).max()
-    letters = max(names.str.extract("([A-Z]+)").unique(), key=lambda s: (len(s), s), default="")
-    column = sum((ord(letter) - 64) * 26**place for place, letter in enumerate(letters[::-1]))
-    return row if isinstance(row, int) else 0, column
+    """The last column and the last row that some XML names, as in r="AB12"."""
+    codes = np.frombuffer(data + bytes(16), np.uint8)
+    places = np.flatnonzero((codes[:-1] == ord("r")) & (codes[1:] == ord("="))) + 3
+    places = places[codes[places] >= ord("A")]
+    corner = []
+    for zero, first, base, longest in (("@", 1, 26, 3), ("0", 0, 10, 9)):
+        number = np.zeros(len(places), np.int64)
+        for _ in range(longest):
+            digit = codes[places].astype(np.int64) - ord(zero)
+            if not (more := (digit >= first) & (digit < first + base)).any():
+                break
+            number, places = np.where(more, number * base + digit, number), places + more
+        corner.append(int(number.max(initial=0)))
+    return corner[0], corner[1]
