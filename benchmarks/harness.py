@@ -21,6 +21,8 @@ def seconds(work, budget=0.6, least=3):
     first = time.perf_counter() - start
     if first > 15:
         return first
+    for _ in range(25 if first < 0.02 else 0):  # a loop of small jobs compiles after twenty
+        work()
     best, runs, deadline = math.inf, 0, time.perf_counter() + budget
     loops = 1
     while runs < (1 if 1 < best < math.inf else least) or time.perf_counter() < deadline:

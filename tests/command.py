@@ -24,6 +24,7 @@ def squarely(*arguments, stdin=None):
     with (
         mock.patch.object(sys, "argv", ["squarely", *words]),
         mock.patch.object(signal, "signal"),
+        mock.patch("gc.set_threshold"),
         warnings.catch_warnings(),
         redirect_stdout(out),
         redirect_stderr(err),

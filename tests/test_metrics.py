@@ -66,6 +66,11 @@ def test_r2_of_a_constant_target_is_undefined():
     assert metrics.r2_score([2, 2], [2, 2], force_finite=True) == 1
 
 
+def test_a_placeholder_of_no_weight_has_no_say():
+    arguments = {"y_true": [1e300, 1, 3], "y_pred": [0, 1, 2], "sample_weight": [0, 1, 1]}
+    assert (metrics.mean_squared_error(**arguments), metrics.r2_score(**arguments)) == (0.5, 0.5)
+
+
 def test_a_column_counts_as_a_vector():
     assert metrics.mean_squared_error(pd.DataFrame({"y": [1, 2]}), pd.Series([2, 4])) == 2.5
 

@@ -1,5 +1,7 @@
 """How a command talks, and how it ends: results to stdout, all else to stderr, no tracebacks."""
 
+import atexit
+import gc
 import io
 import json
 import math
@@ -20,6 +22,8 @@ def run(app: Callable[..., Any]) -> None:
     for number in signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _stop)
+    gc.set_threshold(200_000)  # imports make many objects and no garbage; so too at exit
+    atexit.register(gc.freeze)
     warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
     warnings.simplefilter("always", SquarelyWarning)
     try:

@@ -87,6 +87,10 @@ def _table(arrays: Sequence[Array]) -> Inputs:
     return np.array(table, np.int64).reshape(-1, 7)
 
 
+def read_early(inputs: Inputs, row: int) -> None:
+    """Ask for the lanes from `row` on, of inputs that are single columns, if compiled."""
+
+
 def read(inputs: Inputs, start: int, step: int, count: int, tile: Halves, row: int) -> None:
     """Copy `count` rows, `step` apart, so that each column is a row of `tile`, from `row` on.
 

@@ -30,6 +30,10 @@ def store(array: Floats, row: int, at: int, lanes: Lanes) -> None:
     array[row, at : at + WIDTH] = lanes
 
 
+def prefetch(address: int) -> None:
+    """Ask for the memory at an address, which need not be valid, before it is needed."""
+
+
 def rotate(lanes: Lanes, by: int) -> Lanes:
     return lanes[_ROTATIONS[by]]
 

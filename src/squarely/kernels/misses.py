@@ -4,12 +4,12 @@ import numpy as np
 
 from squarely.kernels.across import greatest, matrices, total
 from squarely.kernels.double import add, subtract, two_sum
-from squarely.kernels.inputs import Inputs, read
+from squarely.kernels.inputs import Inputs, read, read_early
 from squarely.kernels.jit import Kernel, helper
 from squarely.kernels.lanes import WIDTH, Floats, greater, if_nan, lesser, load, spread, store
 
 # The figures: SQUARES and DEVIATIONS are sums of squares, of the errors and of the target about its
-# mean. The mean's low half follows it. LARGEST is the greatest size of a target or an error.
+# mean. The mean's low half follows it. LARGEST is the greatest weighted error or deviation.
 ROWS, WEIGHT, ABSOLUTES, SQUARES, DEVIATIONS, MEAN, LARGEST, LIGHTEST = 0, 1, 2, 3, 4, 5, 7, 8
 FIGURES = 9
 
@@ -51,48 +51,62 @@ def measure(
         read(inputs, top, 1, count, tile, 0 if weighted else 1)
         for r in range(count, -(-count // WIDTH) * WIDTH):
             high[1, r] = np.nan
-        rows = weights = absolutes = squares = largest = lightest = spread(0.0)
-        pivots = spread(-np.inf)
+        rows = absolutes = squares = largest = spread(0.0)
         for at in range(0, count, WIDTH):
+            read_early(inputs, top + _TILE + at)
             y, error = load(high, 1, at) * scale, load(high, 2, at) * scale
-            if not errors:
+            if errors:
+                probe = error * 0.0 + y * 0.0
+            else:
                 error = (y - error) + (load(low, 1, at) - load(low, 2, at)) * scale
-            weight = load(high, 0, at) if weighted else spread(1.0)
-            probe = error * 0.0 + weight * 0.0 + y * 0.0
-            weight, size = if_nan(probe, 0.0, weight), if_nan(probe, 0.0, abs(error))
-            rows, weights = rows + if_nan(probe, 0.0, 1.0), weights + weight
-            absolutes, squares = absolutes + weight * size, squares + weight * size * size
-            largest, lightest = greater(largest, size), lesser(lightest, weight)
-            if spreads:
-                y = y + (weight / weight - 1.0 if weighted else probe)
-                pivots, largest = greater(pivots, y), greater(largest, abs(y))
+                probe = error * 0.0
+            if weighted:
+                probe = probe + load(high, 0, at) * 0.0
+            size = share = if_nan(probe, 0.0, abs(error))
+            weight = if_nan(probe, 0.0, 1.0)
+            rows = rows + weight
+            if weighted:
+                weight = if_nan(probe, 0.0, load(high, 0, at))
+                share = weight * size
+            absolutes, squares = absolutes + share, squares + share * size
+            largest = greater(largest, share)
+            if weighted or spreads:
                 store(high, 0, at, weight)
-                store(high, 1, at, y)
-        part[ROWS], part[WEIGHT] = total(rows), total(weights)
+        part[ROWS] = part[WEIGHT] = total(rows)
         part[ABSOLUTES], part[SQUARES] = total(absolutes), total(squares)
-        part[LARGEST], part[LIGHTEST], part[DEVIATIONS] = (
-            greatest(largest),
-            -greatest(-lightest),
-            0.0,
-        )
+        part[LARGEST], part[DEVIATIONS] = greatest(largest), 0.0
+        if weighted:
+            _weights(high, count, part)
         if spreads and part[WEIGHT] > 0.0:
-            _deviations(tile, count, greatest(pivots), scale, part)
+            _deviations(tile, count, scale, part)
         pool(figures, part)
     return figures
 
 
 @helper
-def _deviations(tile: Floats, count: int, pivot: float, scale: float, part: Floats) -> None:
-    """Measure from one of the targets, so that a constant one deviates by exactly nothing."""
-    high, sums = tile[0], spread(0.0)
+def _weights(high: Floats, count: int, part: Floats) -> None:
+    weights = lightest = spread(0.0)
     for at in range(0, count, WIDTH):
-        y = (load(high, 1, at) - pivot) + load(tile[1], 1, at) * scale
-        y = if_nan(y, 0.0, y)
+        weights, lightest = weights + load(high, 0, at), lesser(lightest, load(high, 0, at))
+    part[WEIGHT], part[LIGHTEST] = total(weights), -greatest(-lightest)
+
+
+@helper
+def _deviations(tile: Floats, count: int, scale: float, part: Floats) -> None:
+    """Measure from one of the targets, so that a constant one deviates by exactly nothing."""
+    high, first = tile[0], 0
+    while not high[0, first] > 0.0:
+        first += 1
+    pivot, sums, largest = high[1, first] * scale, spread(0.0), spread(part[LARGEST])
+    for at in range(0, count, WIDTH):
+        y = (load(high, 1, at) * scale - pivot) + load(tile[1], 1, at) * scale
+        y = if_nan(y * load(high, 0, at), 0.0, y)
         store(high, 1, at, y)
-        sums = sums + load(high, 0, at) * y
+        share = load(high, 0, at) * y
+        sums, largest = sums + share, greater(largest, abs(share))
     mean, sums = total(sums) / part[WEIGHT], spread(0.0)
     for at in range(0, count, WIDTH):
         y = load(high, 1, at) - mean
         sums = sums + load(high, 0, at) * y * y
-    part[DEVIATIONS] = total(sums)
+    part[DEVIATIONS], part[LARGEST] = total(sums), greatest(largest)
     part[MEAN], part[MEAN + 1] = two_sum(pivot, mean)

@@ -12,11 +12,10 @@ from squarely.kernels import fast
 from squarely.kernels.intrinsics.vectors import (
     DOUBLE,
     INDEX,
-    INT32,
     INT64,
     MATRIX,
-    call,
     cases,
+    fetch_early,
     maths,
     pointer,
     shuffle,
@@ -46,18 +45,13 @@ def _totals(builder: Any, sums: list[Any]) -> Any:
     return _pairwise(builder, _pairwise(builder, *sums[:2]), _pairwise(builder, *sums[2:]))
 
 
-def _prefetch(builder: Any, address: Any) -> None:
-    where = builder.inttoptr(address, ir.IntType(8).as_pointer())
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), where, INT32(0), INT32(3), INT32(1))
-
-
 def _sweep(
     b: Any, out: Any, a: Any, i: Any, j: Any, span: Any, ahead: Any, rows: range, diagonal: bool
 ) -> None:
     sums = {(r, c): cgutils.alloca_once_value(b, _VECTOR(None)) for r in rows for c in range(4)}
     with cgutils.for_range_slice(b, *span, INT64(_LANES)) as (at, _):
         for address in ahead:
-            _prefetch(b, b.add(address, b.mul(at, INT64(8))))
+            fetch_early(b, b.add(address, b.mul(at, INT64(8))))
         left, right = (
             [b.load(pointer(b, a, b.add(top, INT64(k)), at, _LANES), align=8) for k in range(4)]
             for top in (i, i if diagonal else j)

@@ -33,7 +33,7 @@ from squarely.kernels.intrinsics.vectors import (
     shuffle,
     splat,
 )
-from squarely.kernels.lanes import WIDTH
+from squarely.kernels.lanes import WIDTH, prefetch
 
 _EIGHT = ir.VectorType(DOUBLE, 8)
 _COUNTING = ir.VectorType(INT64, 8)(list(range(8)))
@@ -182,3 +182,14 @@ def _read(inputs, start, step, count, tile, row):  # type: ignore[no-untyped-def
             row += columns
 
     return read
+
+
+@overload(inputs.read_early, jit_options={"_nrt": False, "forceinline": True})
+def _read_early(inputs, row):  # type: ignore[no-untyped-def]
+    def read_early(inputs, row):  # type: ignore[no-untyped-def]
+        for entry in range(len(inputs)):
+            stride = inputs[entry, ROW_STRIDE]
+            for ahead in range(0, WIDTH, 8):
+                prefetch(inputs[entry, ADDRESS] + (row + ahead) * stride)
+
+    return read_early

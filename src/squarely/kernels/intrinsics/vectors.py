@@ -141,6 +141,14 @@ def _store(builder: Any, array: Any, row: Any, at: Any, value: Any) -> None:
     builder.store(value, pointer(builder, array, row, at, WIDTH), align=8)
 
 
+def fetch_early(builder: Any, address: Any) -> None:
+    where = builder.inttoptr(address, ir.IntType(8).as_pointer())
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), where, INT32(0), INT32(3), INT32(1))
+
+
+twin(lanes.prefetch, types.none, INDEX)(fetch_early)
+
+
 @twin(lanes.rotate, LANES, LANES, INDEX)
 def _rotate(builder: Any, x: Any, by: Any) -> Any:
     # A shuffle needs a constant, which `by` becomes only once LLVM has folded these choices away.

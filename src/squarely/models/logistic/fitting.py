@@ -26,8 +26,8 @@ from squarely.moments.layout import check_width
 from squarely.moments.solution import aligned
 
 # The reach of the last step. It is taken, which squares the coefficients' error; but the standard
-# errors are from before it, and a pass over much data is too dear to spend on their ninth digit.
-_TOLERANCE, _LARGE_TOLERANCE = 1e-10, 1e-7
+# errors are from before it, and a pass over much data is too dear to spend on their tenth digit.
+_TOLERANCE, _LARGE_TOLERANCE = 1e-10, 1e-9
 _NO_PENALTY = np.zeros((0, 0))
 
 

@@ -23,6 +23,7 @@ from squarely.sources.files.options import option
 T = TypeVar("T")
 
 BLOCK_BYTES = 8 << 20
+_HEAD_START = 96 << 20  # bytes that are parsed while the caller is still loading its kernels
 _CACHED_BYTES = 1 << 18  # NumPy scans this much at a time, so its temporaries stay in cache
 _DEFLATE_RATIO = 1032  # the most that gzip can achieve
 _SHORT_LINE = 1 << 14
@@ -89,13 +90,15 @@ def ahead(function: Callable[[Block], T], stream: Iterable[Block]) -> Iterator[T
     workers = min(max((os.cpu_count() or 1) // 2, 2), 6)
     pool = ThreadPoolExecutor(workers)
     waiting: deque[Future[T]] = deque()
+    asked = 0
     try:
         for block in stream:
             if block.last and not waiting:
                 yield function(block)
                 return
             waiting.append(pool.submit(function, block))
-            if len(waiting) > workers:
+            asked += len(block.data)
+            while asked > _HEAD_START and len(waiting) > workers:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
