@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from timeit import timeit
 
 SQUARELY = [str(Path(sys.executable).with_name("squarely"))]
 
@@ -16,13 +17,11 @@ misses = []
 def seconds(work, budget=0.6, least=3):
     """The least time that `work` takes, after a first call. A slow one is timed just once more."""
     time.sleep(0.15)  # the last contestant's threads spin for a while before they sleep
-    start = time.perf_counter()
-    work()
-    first = time.perf_counter() - start
+    first = timeit(work, number=1)
     if first > 15:
         return first
-    for _ in range(25 if first < 0.02 else 0):  # a loop of small jobs compiles after twenty
-        work()
+    if first < 1 and timeit(work, number=1) < 0.02:
+        timeit(work, number=25)  # a loop of small jobs compiles after twenty
     best, runs, deadline = math.inf, 0, time.perf_counter() + budget
     loops = 1
     while runs < (1 if 1 < best < math.inf else least) or time.perf_counter() < deadline:

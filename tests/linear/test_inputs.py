@@ -146,6 +146,20 @@ def test_new_data_in_any_form():
         fit.predict(np.array([[1, 2, np.inf]]))
 
 
+def test_the_data_may_be_given_by_keyword_but_not_left_out():
+    data = {"x": X[:, 0], "y": Y}
+    fit = sq.fit("y ~ x", data=data)
+    assert (fit.score(data=data).n, fit.check(data=data).n, fit.update(data=data).n) == (
+        70,
+        70,
+        140,
+    )
+    assert fit.explain(data=data) == fit.explain(data)
+    for method in fit.score, fit.check, fit.update, fit.explain:
+        with pytest.raises(sq.SquarelyError):
+            method()
+
+
 def test_extrapolation_is_flagged():
     fit = sq.fit([1, 2, 3, 4], [1, 3, 2, 4])
     with pytest.warns(sq.ExtrapolationWarning, match="x is 9 at row 1.* 1 to 4") as caught:

@@ -124,12 +124,15 @@ class LinearModel(ABC):
         job = partial(_predict, self.predictor, reading)
         return source.apply(reading.fields, job)  # type: ignore[no-any-return]
 
-    def score(self, x: Any, y: Any = None, *, weights: Any = True) -> Scores:
+    def score(
+        self, x: Any = None, y: Any = None, *, weights: Any = True, data: Any = None
+    ) -> Scores:
         """MSE, RMSE, MAE and R² on these rows: `score(x, y)`, or `score(table)`.
 
         A weighted model's scores are weighted if the table has its column of weights. Give other
         `weights`, or None for none.
         """
+        x = data if x is None else x
         return self.score_on(bind_new(self.design, x, y, target=True, weights=weights))
 
     def score_on(self, data: Dataset) -> Scores:

@@ -79,19 +79,19 @@ class Fit(Estimate, Shown):
 
         return hypotheses.test(self, hypothesis)
 
-    def check(self, x: Any, y: Any = None, **options: Any) -> "Check":
+    def check(self, x: Any = None, y: Any = None, **options: Any) -> "Check":
         """Diagnostics on the rows that were fitted, each with a verdict and what to do."""
         from squarely.linear import checks
 
         return checks.check(self, self.fitted_rows(x, y, options), **options)
 
-    def update(self, x: Any, y: Any = None, **options: Any) -> "Fit":
+    def update(self, x: Any = None, y: Any = None, *, data: Any = None, **options: Any) -> "Fit":
         """A new fit of the old rows and these."""
         from squarely.linear import updating
 
-        return updating.update(self, x, y, **options)
+        return updating.update(self, data if x is None else x, y, **options)
 
-    def explain(self, x: Any, y: Any = None, **options: Any) -> Any:
+    def explain(self, x: Any = None, y: Any = None, **options: Any) -> Any:
         """The working, step by step, with the numbers of the rows that were fitted."""
         return view("working").explain(self, self.fitted_rows(x, y, options), **options)
 

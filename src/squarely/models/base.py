@@ -175,8 +175,9 @@ class Supervised(Model):
             )
         return self.apply(new, self.evaluate, flat=False)  # type: ignore[no-any-return]
 
-    def score(self, x: Any, y: Any = None, *, weights: Any = True) -> Any:
+    def score(self, x: Any = None, y: Any = None, *, weights: Any = True, data: Any = None) -> Any:
         """`ClassScores`, or for a regression `Scores`: `score(x, y)`, or `score(table)`."""
+        x = data if x is None else x
         return self.score_on(bind_new(self.design, x, y, target=True, weights=weights))
 
     def score_on(self, data: Dataset) -> Any:

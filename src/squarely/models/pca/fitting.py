@@ -156,7 +156,7 @@ def _refine(
     """Find the small eigenvalues again, in place, from the sums in double-double.
 
     Cross-products in float64 keep half the digits that a decomposition of the rows would. Within
-    the directions of small variance, the large eigenvalues are no longer there to swamp them.
+    the directions of small variance, there are no large eigenvalues to swamp them.
     """
     start = 0
     for _ in range(3):
