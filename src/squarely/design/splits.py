@@ -21,6 +21,7 @@ from squarely.design.dataset import Dataset
 from squarely.errors import DataError, LimitError, OptionError
 from squarely.limits import MAX_FOLDS
 from squarely.moments import Moments, merge
+from squarely.moments.moments import merge_each
 from squarely.sources.base import Level
 
 TEST = -1
@@ -45,9 +46,7 @@ class Split(NamedTuple):
         share: object = test_size
         if test_size is not None and (not isinstance(share, Real) or not 0 < test_size < 1):
             raise OptionError(f"test_size must be a share of the rows, such as 0.2, not {share!r}.")
-        whole = seed
-        if not isinstance(whole, Integral) or seed < 0:
-            raise OptionError(f"seed must be a whole number, 0 or more, not {seed!r}.")
+        check_seed(seed)
         clusters = None
         if data.reading.groups:
             found = sorted_levels(list(data.fold(_clusters, or_, placed=False)))
@@ -88,7 +87,7 @@ class Split(NamedTuple):
 
     def moments(self, data: Dataset) -> list[Moments]:
         """Each fold's Moments, from one pass."""
-        return data.scan(partial(_fold_moments, self), _merge_each)
+        return data.scan(partial(_fold_moments, self), merge_each)
 
     def _deal(self, places: NDArray[np.intp]) -> NDArray[np.intp]:
         held: NDArray[np.bool_] | bool = False
@@ -102,6 +101,11 @@ class Split(NamedTuple):
         run = places // self.folds
         turned = places + scramble(run, self.seed, 2)
         return np.where(held, TEST, turned - turned // self.folds * self.folds)
+
+
+def check_seed(seed: object) -> None:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise OptionError(f"seed must be a whole number, 0 or more, not {seed!r}.")
 
 
 def all_but_each(folds: Sequence[Moments]) -> list[Moments]:
@@ -127,7 +131,3 @@ def _clusters(batch: Batch) -> set[Level]:
 
 def _fold_moments(split: Split, batch: Batch) -> list[Moments]:
     return [part.moments() for part in split.by_fold(batch)]
-
-
-def _merge_each(a: list[Moments], b: list[Moments]) -> list[Moments]:
-    return list(map(merge, a, b))

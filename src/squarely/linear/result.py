@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from squarely import modelfile
 from squarely.design import Dataset, bind_new
 from squarely.design.splits import Split
-from squarely.errors import OptionError
+from squarely.errors import DataTypeError, OptionError
 from squarely.linear import analysis, intervals, saving
 from squarely.linear.estimate import Estimate
 from squarely.linear.intervals import Interval
@@ -80,10 +80,18 @@ class Fit(Estimate, Shown):
         return hypotheses.test(self, hypothesis)
 
     def check(self, x: Any = None, y: Any = None, **options: Any) -> "Check":
-        """Diagnostics on the rows that were fitted, each with a verdict and what to do."""
-        from squarely.linear import checks
+        """Diagnostics on the rows that were fitted, each with a verdict and what to do.
 
-        return checks.check(self, self.fitted_rows(x, y, options), **options)
+        Args:
+            weights: Needed if the fit's came as an array; a column of them is found by its name.
+            per_row: Whether to keep each row's values. By default, they are for up to 100,000 rows.
+            seed: Picks the rows of `sample`.
+        """
+        from squarely.linear.checks import check_on
+
+        if (rows := self.fitted_rows(x, y, options)) is None:
+            raise DataTypeError("A fit holds no rows, so checking it needs the data. Give it.")
+        return check_on(self, rows, **options)
 
     def update(self, x: Any = None, y: Any = None, *, data: Any = None, **options: Any) -> "Fit":
         """A new fit of the old rows and these."""

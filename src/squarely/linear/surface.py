@@ -16,7 +16,6 @@ from squarely.kernels.double import add, divide, multiply, subtract
 from squarely.kernels.lanes import Floats, Indices
 from squarely.kernels.tiles import SCALE, SHIFT
 from squarely.moments import Moments, Solution
-from squarely.moments.moments import binary_exponents, column_exponents
 from squarely.moments.solution import aligned
 
 _MANY = 16  # vectors, from which NumPy is quicker than an interpreted kernel
@@ -36,8 +35,7 @@ class Surface:
     @cached_property
     def exponents(self) -> Indices:
         """The power of two that takes each raw coefficient to the user's units."""
-        scales, size = binary_exponents(self.form[SCALE]), len(self.basis.order)
-        scaled = column_exponents(self.basis.problem.steps, scales, size)
+        scaled = self.basis.exponents(self.form)
         return scaled[:-1] - scaled[-1]  # type: ignore[no-any-return]
 
     def raw(self, centred: Floats) -> Floats:

@@ -5,7 +5,6 @@ import numpy as np
 from squarely.kernels.lanes import Floats
 from squarely.kernels.tiles import SCALE, SHIFT
 from squarely.moments import Basis, Moments
-from squarely.moments.moments import binary_exponents, column_exponents
 
 
 def cross_products(moments: Moments, basis: Basis) -> Floats:
@@ -33,6 +32,5 @@ def scales(moments: Moments, basis: Basis) -> Floats:
     """The power of two that multiplies each column: 1, unless its values are extreme."""
     if set(moments.form[SCALE, 1:].tolist()) == {1.0}:
         return np.ones(len(basis.columns))
-    each = binary_exponents(moments.form[SCALE])
-    exponents = column_exponents(basis.problem.steps, each, len(basis.order))
+    exponents = basis.exponents(moments.form)
     return np.ldexp(1.0, exponents[basis.place].clip(-1022, 1023))  # type: ignore[no-any-return]

@@ -10,8 +10,9 @@ from squarely.kernels.algebra import mirrored
 from squarely.kernels.eliminate import Problem
 from squarely.kernels.lanes import Floats, Indices
 from squarely.kernels.rows import Entries
+from squarely.kernels.tiles import SCALE
 from squarely.moments.layout import Categories, Layout, Monomial, lowered, steps
-from squarely.moments.moments import Moments
+from squarely.moments.moments import Moments, column_exponents
 
 
 class Column(NamedTuple):
@@ -77,6 +78,11 @@ class Basis:
         """The whole symmetric matrix of our columns' cross-products, about the Moments' shift."""
         sums, picks = self.sums(moments), self.problem.picks
         return (sums if self.levels else mirrored(sums))[:, picks[:, None], picks]
+
+    def exponents(self, form: Floats) -> Indices:
+        """The power of two that multiplies each column, and the target, in the units of `form`."""
+        scales = np.frexp(form[SCALE])[1].astype(np.int64) - 1
+        return column_exponents(self.problem.steps, scales, len(self.order))
 
     @cached_property
     def entries(self) -> Entries:

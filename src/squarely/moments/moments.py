@@ -149,6 +149,10 @@ def merge(a: Moments, b: Moments) -> Moments:
     return total._replace(census=census, rows=rows, categories=categories, ungrouped=ungrouped)
 
 
+def merge_each(a: list[Moments], b: list[Moments]) -> list[Moments]:
+    return list(map(merge, a, b))
+
+
 def pooled_census(a: Floats, b: Floats) -> Floats:
     census = np.empty_like(a)
     np.minimum(a[LOWEST], b[LOWEST], out=census[LOWEST])
@@ -172,10 +176,6 @@ def check_levels(layout: Layout, counts: Sequence[int]) -> None:
     """Refuse categories whose columns would pass the limit, before their tables are made."""
     cells = (math.prod(max(1, counts[c] - 1) for c in among) for among in layout.blocks if among)
     check_width(sum(cells), "Merge rare levels, or leave out a category or an interaction.")
-
-
-def binary_exponents(scales: Floats) -> Indices:
-    return np.frexp(scales)[1].astype(np.int64) - 1
 
 
 def column_exponents(steps: Indices, exponents: Indices, columns: int) -> Indices:

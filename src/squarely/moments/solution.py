@@ -12,7 +12,7 @@ from squarely.kernels.eliminate import EFFECT, LENGTH, PIVOT, SHARE, Problem, so
 from squarely.kernels.lanes import Floats, Indices
 from squarely.kernels.tiles import SCALE, SHIFT
 from squarely.moments.basis import ONES, Basis, lower_columns
-from squarely.moments.moments import Moments, binary_exponents, column_exponents
+from squarely.moments.moments import Moments
 
 _WIDE = 256  # columns, from which eliminating in double-double takes noticeable time
 
@@ -40,8 +40,7 @@ class Solution(NamedTuple):
     @property
     def exponents(self) -> Indices:
         """The power of two that takes each of the user's coefficients back to the user's units."""
-        steps, size = self.basis.problem.steps, len(self.basis.order)
-        scaled = column_exponents(steps, binary_exponents(self.form[SCALE]), size)
+        scaled = self.basis.exponents(self.form)
         exponents: Indices = scaled[self.basis.place] - scaled[-1]
         return exponents
 

@@ -1,10 +1,9 @@
 """Check a fit against the rows that it was fitted on."""
 
 import math
-from numbers import Integral
-from typing import Any
 
-from squarely.design import Dataset, bind_new
+from squarely.design import Dataset
+from squarely.design.splits import check_seed
 from squarely.errors import DataError, OptionError
 from squarely.linear.checks import patterns
 from squarely.linear.checks.influence import Influence
@@ -18,30 +17,8 @@ KEPT_ROWS = 100_000  # up to which each row's values are kept without being aske
 _NAMES = ("curvature", "spread", "normality", "independence", "outliers", "influence", "leverage")
 
 
-def check(
-    fit: Estimate,
-    x: Any,
-    y: Any = None,
-    *,
-    weights: Any = True,
-    per_row: bool | None = None,
-    seed: int = 0,
-) -> Check:
-    """The diagnostics of `fit`, given its rows again in either call form.
-
-    Args:
-        weights: Needed if the fit's came as an array; a column of weights is found by its name.
-        per_row: Whether to keep each row's values. By default, they are for up to 100,000 rows.
-        seed: Picks the rows of `sample`.
-    """
-    data = x if isinstance(x, Dataset) else bind_new(fit.design, x, y, target=True, weights=weights)
-    return check_on(fit, data, per_row=per_row, seed=seed)
-
-
 def check_on(fit: Estimate, data: Dataset, *, per_row: bool | None = None, seed: int = 0) -> Check:
-    given: object = seed
-    if not isinstance(given, Integral) or seed < 0:
-        raise OptionError(f"seed must be a whole number, 0 or more, not {seed!r}.")
+    check_seed(seed)
     if fit.design.weights is not None and data.reading.weights is None:
         column = f", or data with the column {fit.design.weights!r}" if fit.design.weights else ""
         raise OptionError(f"The fit is weighted, so checking it needs the same weights{column}.")

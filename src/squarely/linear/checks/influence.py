@@ -22,7 +22,8 @@ from squarely.linear.checks.thresholds import RowLimits
 from squarely.linear.distributions import t_tails
 from squarely.linear.estimate import Estimate
 from squarely.linear.predictor import Predictor
-from squarely.moments import Moments, merge, solve
+from squarely.moments import Moments, solve
+from squarely.moments.moments import merge_each
 from squarely.sources.base import Labels
 from squarely.tables import Table
 
@@ -118,7 +119,7 @@ class Influence:
 
 def _sigmas_without(fit: Estimate, data: Dataset, places: list[int]) -> dict[int, float]:
     """Sigma when each of these rows in turn is left out, from one more pass."""
-    found = data.scan(partial(_moments_without, fit.predictor, places), _merge_each)
+    found = data.scan(partial(_moments_without, fit.predictor, places), merge_each)
     solutions = [solve(moments, fit.coding.basis) for moments in found]
     sigmas = [math.sqrt(each.loss / (fit.df_resid - 1)) * each.unit for each in solutions]
     return dict(zip(places, sigmas, strict=True))
@@ -130,7 +131,3 @@ def _moments_without(predictor: Predictor, places: list[int], batch: Batch) -> l
         batch = batch._replace(labels=[Labels(*each) for each in coded])
     rows = np.asarray(batch.places)
     return [batch.take(np.flatnonzero(rows != place)).moments() for place in places]
-
-
-def _merge_each(a: list[Moments], b: list[Moments]) -> list[Moments]:
-    return list(map(merge, a, b))

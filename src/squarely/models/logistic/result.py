@@ -89,10 +89,6 @@ class Logistic(Supervised):
             return np.exp(self.coef)
 
     @property
-    def odds_ratios(self) -> Floats:
-        return self.odds_ratio
-
-    @property
     def aliased(self) -> list[str]:
         return [term for term, c in zip(self.terms, self.coefficients[0], strict=True) if c != c]
 

@@ -2,10 +2,10 @@
 
 from squarely.language import tr
 from squarely.models.holdout import ClassValidation
-from squarely.views.blocks import Block, Grid, Heading, Notes
+from squarely.views.blocks import Block, Grid, Heading
 from squarely.views.dispatch import show, summary
 from squarely.views.summaries.classification import confusion, figure, names
-from squarely.views.summaries.validation import _title
+from squarely.views.summaries.validation import notes, title
 
 
 @summary.register
@@ -14,18 +14,13 @@ def validation(found: ClassValidation) -> list[Block]:
     rows = [[name, *(figure(getattr(s, key)) for s in each)] for key, name in names().items()]
     headings = ["", tr("held-out rows"), tr("training rows"), tr("held out, guessing the majority")]
     table = Grid(headings, [["n", *(f"{scores.n:,}" for scores in each)], *rows])
-    notes = []
-    if found.method == "test":
-        notes.append(tr("The model is fitted to the training rows alone."))
+    weakness = ""
     if found.held_out.accuracy <= found.baseline.accuracy:
-        notes.append(tr("On new rows the model is right no more often than guessing the majority."))
-    if found.unseen:
-        notes.append(
-            tr(
-                "Held-out rows left out, for a level or value that no training row has: {n:,}.",
-                n=found.unseen,
-            )
-        )
-    title = Heading(_title(found))  # type: ignore[arg-type]
-    blocks: list[Block] = [title, table, *confusion(found.held_out), Notes(notes)]
+        weakness = tr("On new rows the model is right no more often than guessing the majority.")
+    blocks: list[Block] = [
+        Heading(title(found)),
+        table,
+        *confusion(found.held_out),
+        notes(found, weakness),
+    ]
     return blocks + (show("summary", found.within) if found.within else [])

@@ -1,7 +1,9 @@
 """Held-out scores, beside the training scores and the baseline."""
 
+from typing import Any
+
 from squarely.language import tr
-from squarely.linear.validation import Validation
+from squarely.linear.validation import HeldOut, Validation
 from squarely.views.blocks import Block, Grid, Heading, Notes
 from squarely.views.dispatch import summary
 from squarely.views.summaries.linear import r2_figure
@@ -21,11 +23,14 @@ def validation(found: Validation) -> list[Block]:
             "R²": [r2_figure(scores.r2) for scores in each],
         }
     )
-    blocks: list[Block] = [Heading(_title(found)), table, Notes(_notes(found))]
+    weakness = ""
+    if found.rmse >= found.baseline.rmse:
+        weakness = tr("On new rows the model does no better than guessing the mean.")
+    blocks: list[Block] = [Heading(title(found)), table, notes(found, weakness)]
     return blocks + (validation(found.within) if found.within else [])
 
 
-def _title(found: Validation) -> str:
+def title(found: HeldOut[Any]) -> str:
     if found.folds:
         return tr(
             "Cross-validation in {k} folds (seed {seed})", k=len(found.folds), seed=found.seed
@@ -35,17 +40,13 @@ def _title(found: Validation) -> str:
     return tr("Leave-one-out cross-validation")
 
 
-def _notes(found: Validation) -> list[str]:
-    notes = []
-    if found.method == "test":
-        notes.append(tr("The model is fitted to the training rows alone."))
-    if found.rmse >= found.baseline.rmse:
-        notes.append(tr("On new rows the model does no better than guessing the mean."))
+def notes(found: HeldOut[Any], weakness: str) -> Notes:
+    """`weakness` says that the model does not beat its baseline, or is empty."""
+    alone = tr("The model is fitted to the training rows alone.") if found.method == "test" else ""
+    unseen = ""
     if found.unseen:
-        notes.append(
-            tr(
-                "Held-out rows left out, for a level or value that no training row has: {n:,}.",
-                n=found.unseen,
-            )
+        unseen = tr(
+            "Held-out rows left out, for a level or value that no training row has: {n:,}.",
+            n=found.unseen,
         )
-    return notes
+    return Notes([note for note in (alone, weakness, unseen) if note])
