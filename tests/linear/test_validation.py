@@ -128,3 +128,18 @@ def test_auto_finds_the_planted_degree(degree, noise):
 def test_mistakes(options, cause):
     with pytest.raises(sq.SquarelyError, match=cause):
         sq.fit("y ~ a", table(10), **options)
+
+
+def test_leverage_errors_and_folds_take_a_pass_each_for_sums_errors_and_scores():
+    class Counted:
+        reads = 0
+
+        def __iter__(self):
+            yield data
+            self.reads += 1
+
+    data, passes = table(300_000), []
+    for options in ({"se": "HC1"}, {"se": "HC3"}):
+        sq.fit("y ~ a * b * w", source := Counted(), cv=3, **options)
+        passes.append(source.reads)
+    assert passes == [3, 3]

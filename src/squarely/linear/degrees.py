@@ -9,11 +9,12 @@ from functools import reduce
 
 import numpy as np
 
-from squarely.design import Coding, Dataset
+from squarely.design import Coding, Dataset, Design
 from squarely.design.dataset import check_usable
 from squarely.design.design import raised
 from squarely.design.splits import Split, all_but_each
 from squarely.errors import OptionError
+from squarely.formula import Term
 from squarely.kernels.tiles import HIGHEST, LOWEST
 from squarely.language import later
 from squarely.linear.estimate import Estimate
@@ -87,8 +88,13 @@ class Contest:
         return [self._model(moments, degree) for degree in range(1, len(self._terms) + 1)]
 
     def _model(self, moments: Moments, degree: int) -> Estimate:
-        coding = Coding.of(self._data.design, moments, self._terms[degree - 1])
-        return Estimate(coding, moments, solve(moments, coding.basis))
+        return estimate(self._data.design, moments, self._terms[degree - 1])
+
+
+def estimate(design: Design, moments: Moments, only: frozenset[Term] | None = None) -> Estimate:
+    """The fit of some folds, with perhaps `only` some of the design's terms."""
+    coding = Coding.of(design, moments, only)
+    return Estimate(coding, moments, solve(moments, coding.basis))
 
 
 def _relative_error(folds: Sequence[Misses]) -> float:

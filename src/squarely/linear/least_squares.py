@@ -1,26 +1,16 @@
 """Fit by least squares, and validate the fit."""
 
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 from squarely.design import Coding, Dataset, Design, bind
-from squarely.design.dataset import check_usable
-from squarely.design.splits import Split, all_but_each
 from squarely.errors import OptionError
 from squarely.linear.aliasing import warn_of_aliases
-from squarely.linear.degrees import Contest
+from squarely.linear.holdout import Holdout
 from squarely.linear.result import Fit
 from squarely.linear.robust import NEED_LEVERAGE, kind_of_errors, sandwich
-from squarely.linear.validation import (
-    LEAVE_ONE_OUT,
-    Validation,
-    check_folds,
-    leaving_one_out,
-    on_folds,
-    on_test_set,
-)
-from squarely.moments import Moments, merge, solve
+from squarely.linear.validation import Validation
+from squarely.moments import Moments, solve
 from squarely.sources.arrays import LOOSE
 
 AUTO = "auto"
@@ -125,30 +115,9 @@ def fit_validated(
     data: Dataset, kind: str, auto: bool, test_size: float | None, cv: int | str | None, seed: int
 ) -> tuple[Fit, Dataset]:
     """The fit, and the rows that it is of. Nothing in the test set has any say in it."""
-    if auto and cv == LEAVE_ONE_OUT:
-        raise OptionError("Choosing the degree needs folds, not 'loo'. Give cv a number.")
-    count: Any = None if cv == LEAVE_ONE_OUT else 5 if auto and cv is None else cv
-    split = Split.of(data, count, test_size, seed)
-    degrees = validation = folds = None
-    if auto:
-        contest = Contest(split.training(data), split)
-        degree, degrees = contest.winner()
-        data = data.with_degree(degree)
-        validation = contest.validate(degree) if cv else None
-    training = split.training(data)
-    if count and not auto:
-        folds = split.moments(training)
-        check_usable(data.design, moments := reduce(merge, folds))
-        check_folds(folds)
-    result = fit_dataset(training, kind, moments if folds else None, cv == LEAVE_ONE_OUT)
-    if folds:
-        others = [from_moments(data.design, rest) for rest in all_but_each(folds)]
-        validation = on_folds(result, others, training, split)
-    elif cv == LEAVE_ONE_OUT:
-        validation = leaving_one_out(result, training)
-    if test_size:
-        validation = replace(on_test_set(result, data, split), within=validation)
-    return replace(result, validation=validation, degrees=degrees), training
+    plan = Holdout(data, kind, auto, test_size, cv, seed)
+    result = fit_dataset(plan.training, kind, plan.moments, plan.precise)
+    return replace(result, validation=plan.validate(result), degrees=plan.degrees), plan.training
 
 
 def group_columns(data: Dataset) -> tuple[str, ...]:

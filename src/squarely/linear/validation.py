@@ -1,7 +1,7 @@
 """Scores on rows that a fit has not seen: a test set, k folds, or one row at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -103,10 +103,12 @@ class _Candidate(NamedTuple):
         return _Candidate(model.predictor, Baseline.of(model.moments))
 
 
-def on_test_set(fit: LinearModel, data: Dataset, split: Split) -> Validation:
+def on_test_set(
+    fit: LinearModel, data: Dataset, split: Split, within: Validation | None = None
+) -> Validation:
     """`fit` is of the split's training rows."""
     trials = data.scan(partial(_try_test_set, _Candidate.of(fit), split), _merge_each)
-    return _validation("test", data, split, trials)
+    return replace(_validation("test", data, split, trials), within=within)
 
 
 def check_folds(folds: Sequence[Moments]) -> None:
