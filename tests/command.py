@@ -25,6 +25,7 @@ def squarely(*arguments, stdin=None):
         mock.patch.object(sys, "argv", ["squarely", *words]),
         mock.patch.object(signal, "signal"),
         mock.patch("gc.set_threshold"),
+        mock.patch.dict("os.environ"),
         warnings.catch_warnings(),
         redirect_stdout(out),
         redirect_stderr(err),

@@ -1,12 +1,14 @@
 """Write a file so that a failure at any moment leaves the old contents or the new."""
 
+import errno
 import os
-import secrets
-import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 _drafts: set[Path] = set()
 
@@ -15,28 +17,21 @@ _drafts: set[Path] = set()
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Yield a stream whose bytes take the place of `path` if the block ends without an error."""
     target = Path(path).expanduser()
-    if target.exists() and not target.is_file():  # a device or a pipe must not be replaced
-        with target.open("wb") as stream:
-            yield stream
-        return
-    target = target.resolve()
-    draft = target.with_name(f".squarely-{secrets.token_hex(8)}.tmp")
-    _drafts.add(draft)
     try:
-        with draft.open("xb") as stream:
-            if target.exists():
-                shutil.copymode(target, draft)
+        with target.open("wb") if _is_device(target) else _draft(target.resolve()) as stream:
             yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
     except OSError as error:
-        if error.filename == str(draft):  # the user has never heard of the draft
+        # A failed write names no file, and the user has never heard of the draft.
+        if error.errno in NO_ROOM or ".squarely-" in str(error.filename):
             error.filename = os.fspath(path)
         raise
-    finally:
-        draft.unlink(missing_ok=True)
-        _drafts.discard(draft)
+
+
+def may_replace(path: Path) -> bool:
+    """Whether permissions let `replacing` write here."""
+    if _is_device(path):
+        return os.access(path, os.W_OK)
+    return os.access(path.resolve().parent, os.W_OK) and not _is_read_only(path)
 
 
 def abandon() -> None:
@@ -44,3 +39,32 @@ def abandon() -> None:
     for draft in list(_drafts):
         with suppress(OSError):
             draft.unlink()
+
+
+@contextmanager
+def _draft(target: Path) -> Iterator[BinaryIO]:
+    if _is_read_only(target):  # renaming over it would ask only its folder
+        raise PermissionError(errno.EACCES, "The file is read-only", os.fspath(target))
+    draft = target.with_name(f".squarely-{os.urandom(8).hex()}.tmp")
+    _drafts.add(draft)
+    try:
+        with draft.open("xb") as stream:
+            if target.exists():
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+        _drafts.discard(draft)
+
+
+def _is_device(path: Path) -> bool:
+    """Or a pipe. Either is written to as it is, and never replaced."""
+    return path.exists() and not path.is_file()
+
+
+def _is_read_only(path: Path) -> bool:
+    """The system lets root write anything, but a file that nobody may write is meant to stay."""
+    return path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222)

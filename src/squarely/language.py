@@ -56,11 +56,15 @@ def sentences(*parts: str) -> str:
     return ("" if current.get() == "zh" else " ").join(said(part) for part in parts if part)
 
 
-@contextmanager
-def speaking(language: str) -> Iterator[None]:
+def require_language(language: str) -> str:
     if language not in LANGUAGES:
         raise OptionError(f"lang cannot be {language!r}. Choose en for English or zh for Chinese.")
-    token = current.set(language)
+    return language
+
+
+@contextmanager
+def speaking(language: str) -> Iterator[None]:
+    token = current.set(require_language(language))
     try:
         yield
     finally:

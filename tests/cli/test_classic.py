@@ -54,7 +54,7 @@ def test_pca(tmp_path):
     [
         (
             ("predict", DATA / "models" / "v1-logistic.json", INFERT, "--interval", "prediction"),
-            "Only a least",
+            "Only least-squares fits give intervals",
         ),
         (("score", DATA / "models" / "v1-pca.json", INFERT), "no score"),
         (("logistic", "education ~ C(age)", INFERT), "separation"),

@@ -99,6 +99,7 @@ def test_groups():
         (["dist ~ speed", CARS, "--degree", "two"], "whole number"),
         (["dist ~ speed", CARS, "--save", CARS], "overwrite"),
         (["dist ~ speed", CARS, "--by", "speed", "--cv", "5"], "--by"),
+        (["dist ~ speed", CARS, "--by", "speed", "--save", "m.json"], "y ~ C(group) * (a + b)"),
     ],
 )
 def test_mistakes(arguments, cause):

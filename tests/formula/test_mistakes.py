@@ -123,4 +123,4 @@ def test_find_column():
     ],
 )
 def test_suggest(kinds, expected):
-    assert suggest(list(kinds), kinds) == suggest(list(kinds), list(kinds.values())) == expected
+    assert suggest(kinds) == expected

@@ -1,27 +1,21 @@
 """`squarely explain`."""
 
-from typing import Annotated
+from typing import Any
 
-from typer import Option
+from click import command
 
-from squarely.cli.formulas import Formula, Intercept, Weights, require_formula
-from squarely.cli.outputs import Lang
-from squarely.cli.reading import Files, Reader, with_reader
-from squarely.cli.running import show
-from squarely.language import speaking
+from squarely.cli import options
+from squarely.cli.formulas import require_formula
+from squarely.cli.printing import show
+from squarely.cli.reading import Reader, with_reader
 
 
+@command
+@options.formula
+@options.linear
+@options.lang
 @with_reader
-def explain(
-    formula: Formula,
-    files: Files = None,
-    *,
-    weights: Weights = None,
-    degree: Annotated[int, Option(help="Add powers and products up to this degree.")] = 1,
-    intercept: Intercept = True,
-    lang: Lang = "en",
-    reader: Reader,
-) -> None:
+def explain(formula: str, lang: str, reader: Reader, **linear: Any) -> None:
     """Show the working of a fit, step by step, with your own numbers.
 
     \b
@@ -31,11 +25,8 @@ def explain(
     from squarely.design import bind
     from squarely.linear.least_squares import fit_dataset
 
-    require_formula("explain", formula, files, reader)
-    with speaking(lang), reader.open(files) as source:
-        data = bind(formula, source, degree=degree, intercept=intercept, weights=weights)
+    require_formula(formula, reader)
+    with reader.open() as source:
+        data = bind(formula, source, **linear)
         working = fit_dataset(data).explain(data, lang=lang)
     show(working)
-
-
-COMMANDS = (explain,)

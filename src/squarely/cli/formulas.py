@@ -1,53 +1,60 @@
-"""The formula argument, and the help that a user gets who leaves it out."""
+"""The help that a user gets who leaves the formula out."""
 
+import os
 import shlex
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Annotated
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from typer import Argument, Option
+from click import get_current_context
 
 from squarely.cli.reading import Reader
 from squarely.errors import DataError, FormulaError
 
-Formula = Annotated[str, Argument(metavar="FORMULA", help='Such as "price ~ area + district".')]
-Weights = Annotated[str | None, Option(metavar="COL", help="A column of weights for the rows.")]
-Intercept = Annotated[bool, Option(help="Whether the model has an intercept.")]
-Save = Annotated[Path | None, Option(metavar="FILE", help="Save the model as JSON.")]
+if TYPE_CHECKING:
+    from squarely.sources.files import FileSource
+
+_LISTED = 100  # columns
+_HOLDS = {"number": "numbers", "time": "times", "label": "text"}
 
 
-def require_formula(
-    command: str, formula: str, files: Sequence[str] | None, reader: Reader
-) -> None:
+def require_formula(formula: str, reader: Reader) -> None:
     """If a file stands where the formula should, list its columns and a formula to try."""
-    has_tilde = "~" in formula.lstrip("~") or "～" in formula
-    if files and (has_tilde or not Path(formula).expanduser().exists()):
-        return
-    if has_tilde and not Path(formula).exists():
+    if _is_formula(formula) or (reader.paths and (_has_tilde(formula) or not _exists(formula))):
         return
     from squarely.formula import suggest
     from squarely.views.text import aligned
 
-    paths = [formula, *(files or [])]
-    if any("~" in each.lstrip("~") and not Path(each).exists() for each in paths):
-        raise FormulaError(f'The formula comes first: squarely {command} "y ~ x" FILE.')
-    with reader.open(paths) as source:
-        kinds = {}
-        for name in source.names[:100]:
-            try:
-                kinds[name] = source.kind(name)
-            except DataError:
-                kinds[name] = "label"
-    holds = [
-        {"number": "numbers", "time": "times", "label": "text"}[kind] for kind in kinds.values()
-    ]
-    table = "\n".join(
-        f"  {line}" for line in aligned([["column", *kinds], ["holds", *holds]], left=[1])
-    )
-    more = f"\n  and {len(source.names) - 100:,} more" * (len(source.names) > 100)
-    attempt = suggest(list(kinds), kinds)
+    command, paths = get_current_context().command_path, (formula, *reader.paths)
+    if any(map(_is_formula, paths)):
+        raise FormulaError(f'The formula comes first: {command} "y ~ x" FILE.')
+    with replace(reader, paths=paths).open() as source:
+        kinds = {name: _kind(source, name) for name in source.names[:_LISTED]}
+    lines = aligned([["column", *kinds], ["holds", *map(_HOLDS.__getitem__, kinds.values())]], [1])
+    if len(source.names) > _LISTED:
+        lines.append(f"and {len(source.names) - _LISTED:,} more")
+    table, attempt = "\n".join(f"  {line}" for line in lines), suggest(kinds)
     quoted = shlex.quote(attempt) if set(attempt) & set('`"$!\\') else f'"{attempt}"'
     raise FormulaError(
-        f"A formula must say what to predict from what. The data has:\n\n{table}{more}\n\n"
-        f"Try:  squarely {command} {quoted} {shlex.join(paths)}"
+        f"A formula must say what to predict from what. The data has:\n\n{table}\n\n"
+        f"Try:  {command} {quoted} {shlex.join(paths)}"
     )
+
+
+def _is_formula(word: str) -> bool:
+    return _has_tilde(word) and not _exists(word)
+
+
+def _has_tilde(word: str) -> bool:
+    return "~" in word.lstrip("~") or "～" in word
+
+
+def _exists(word: str) -> bool:
+    """Unlike pathlib's, these raise nothing for a formula that is too long to be a name."""
+    return os.path.exists(os.path.expanduser(word))  # noqa: PTH110, PTH111
+
+
+def _kind(source: "FileSource", name: str) -> str:
+    try:
+        return source.kind(name)
+    except DataError:
+        return "label"

@@ -1,41 +1,47 @@
 """`squarely invert` and `squarely compare`, which need only saved models."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from click import argument, command, option
 
-from squarely.cli.outputs import Lang
-from squarely.cli.reading import Json
-from squarely.cli.running import say, show, show_json
-from squarely.cli.saved import Model
-from squarely.errors import OptionError
+from squarely.cli import options
+from squarely.cli.printing import say, show, show_json
+from squarely.cli.saved import load_fit
 from squarely.language import speaking
 
-if TYPE_CHECKING:
-    from squarely.linear.result import Fit
 
-
+@command(context_settings={"ignore_unknown_options": True})  # for a y such as -0.5
+@options.model
+@argument("y", nargs=-1, required=True, type=float, help="New measurements of the target.")
+@options.level
+@option(
+    "--weights",
+    "--weight",
+    type=float,
+    multiple=True,
+    metavar="W",
+    help="Their weight: once, or once for each.",
+)
+@options.lang
+@options.json
 def invert(
-    model: Model,
-    y: Annotated[list[float], Argument(metavar="Y...", help="New measurements of the target.")],
-    level: Annotated[float, Option(help="The level of the intervals.")] = 0.95,
-    weights: Annotated[
-        list[float] | None,
-        Option("--weights", "--weight", metavar="W", help="Their weight: once, or once for each."),
-    ] = None,
-    lang: Lang = "en",
-    as_json: Json = False,
+    model: Path,
+    y: tuple[float, ...],
+    level: float,
+    weights: tuple[float, ...],
+    lang: str,
+    as_json: bool,
 ) -> None:
     """Find the x that gives each measured y, with its interval.
 
     \b
     Example:
-      squarely invert model.json 0.42 0.57
+      squarely fit "dist ~ speed" cars.csv --save model.json
+      squarely invert model.json 40 60
     """
     from squarely.views.summaries.inference import calibration_notes
 
-    found = _load(model).invert(y, level, weights=weights or None)
+    found = load_fit(model, "can be inverted").invert(list(y), level, weights=list(weights) or None)
     if not as_json:
         show(found.summary(lang))
         return
@@ -45,34 +51,23 @@ def invert(
     show_json(found)
 
 
-def compare(
-    models: Annotated[list[Path], Argument(metavar="MODEL...", help="Model files, from --save.")],
-    lang: Lang = "en",
-    as_json: Json = False,
-) -> None:
-    """Compare models of the same rows, with F tests where they are nested.
+@command
+@options.models
+@options.lang
+@options.json
+def compare(models: tuple[Path, ...], lang: str, as_json: bool) -> None:
+    """Compare models of the same rows, by F tests if nested.
 
     \b
     Example:
-      squarely compare small.json large.json
+      squarely fit "dist ~ speed" cars.csv --save line.json
+      squarely fit "dist ~ speed" cars.csv --degree 2 --save curve.json
+      squarely compare line.json curve.json
     """
     from squarely.linear import hypotheses
 
-    table = hypotheses.compare(*map(_load, models))
-    show_json(table.to_dict() | {"file": list(map(str, models))}) if as_json else show(
-        table.summary(lang)
-    )
-
-
-def _load(path: Path) -> "Fit":
-    from squarely.linear.result import Fit
-    from squarely.loading import load
-
-    if not isinstance(fit := load(path), Fit):
-        raise OptionError(f"{path} is not a least-squares fit. Save one with `squarely fit`.")
-    return fit
-
-
-invert.settings = {"ignore_unknown_options": True}  # type: ignore[attr-defined]  # for -0.5
-
-COMMANDS = (invert, compare)
+    table = hypotheses.compare(*(load_fit(path, "can be compared") for path in models))
+    if as_json:
+        show_json(table.to_dict() | {"file": list(map(str, models))})
+    else:
+        show(table.summary(lang))

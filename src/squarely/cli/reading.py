@@ -1,18 +1,18 @@
-"""The options of every command that reads files, declared once."""
+"""The files that a command reads, and its options for reading them."""
 
-import inspect
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import wraps
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING
 
-from typer import Argument, Option
+from click import argument, option
 
-from squarely.cli.running import say
+from squarely.cli.options import gathered
+from squarely.cli.outputs import refuse_overwriting
+from squarely.cli.printing import say
 from squarely.errors import OptionError
 
 if TYPE_CHECKING:
@@ -20,43 +20,33 @@ if TYPE_CHECKING:
 
     from squarely.sources.files import FileSource
 
-Command = Callable[..., None]
-Files = Annotated[
-    list[str] | None,
-    Argument(metavar="FILE...", help="Tables, patterns or folders; - is standard input."),
-]
-Json = Annotated[bool, Option("--json", help="Print one JSON object, at full precision.")]
-
 
 @dataclass(frozen=True)
 class Reader:
-    """How to read files. Each is worked out from the file if left out."""
+    """The arguments of `squarely.read`. An option left out is worked out from the file."""
 
-    sheet: Annotated[str | None, Option(help="The workbook's sheet, by name or number.")] = None
-    encoding: Annotated[str | None, Option(help="The text's encoding, such as gbk.")] = None
-    separator: Annotated[str | None, Option(help="Between cells: a character, tab, space.")] = None
-    decimal: Annotated[str | None, Option(help="The decimal mark: . or ,")] = None
-    dates: Annotated[str | None, Option(help="The order in 03/04/2024: dmy, mdy or ymd.")] = None
-    header: Annotated[int | None, Option(help="The line that names the columns; 0 if none.")] = None
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Have a Dask cluster read the files.")
-    ] = None
+    paths: Sequence[str]
+    sheet: str | None
+    encoding: str | None
+    separator: str | None
+    decimal: str | None
+    dates: str | None
+    header: int | None
+    scheduler: str | None
 
     @contextmanager
-    def open(
-        self, files: Sequence[str] | None, outputs: Sequence[Path | None] = ()
-    ) -> Iterator["FileSource"]:
+    def open(self, outputs: Sequence[Path] = ()) -> Iterator["FileSource"]:
         """The files as one table, with a progress bar, and then a line on what was assumed.
 
         `outputs` are the files that the command will write, none of which may be an input.
         """
         from squarely.sources.files import read
 
-        if not files:
+        if not self.paths:
             raise OptionError("Name a file to read, or - for standard input.")
         bar = _Bar()
         try:
-            source = read(files, **vars(self), progress=bar.update if sys.stderr.isatty() else None)
+            source = read(**asdict(self), progress=bar.update if sys.stderr.isatty() else None)
             for output in outputs:
                 refuse_overwriting(output, source.paths)
             yield source
@@ -66,32 +56,22 @@ class Reader:
             say(f"Note: {'; '.join(source.notes)}.")
 
 
-def with_options(group: type, name: str) -> Callable[[Command], Command]:
-    """Give a command the fields of a dataclass as options, in place of its parameter `name`."""
-    options = inspect.signature(group).parameters
-
-    def decorate(command: Command) -> Command:
-        @wraps(command)
-        def call(**given: Any) -> None:
-            gathered = group(**{option: given.pop(option) for option in options})
-            command(**given, **{name: gathered})
-
-        own = inspect.signature(command)
-        parameters = [each for each in own.parameters.values() if each.name != name]
-        parameters += [each.replace(kind=each.KEYWORD_ONLY) for each in options.values()]
-        call.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
-        call.__annotations__ = {each.name: each.annotation for each in parameters}
-        return call
-
-    return decorate
-
-
-with_reader = with_options(Reader, "reader")
-
-
-def refuse_overwriting(output: Path | None, inputs: Sequence[Path | None]) -> None:
-    if output and output.is_file() and any(path and output.samefile(path) for path in inputs):
-        raise OptionError(f"Writing {output} would overwrite an input. Choose another name.")
+with_reader = gathered(
+    Reader,
+    argument(
+        "paths",
+        nargs=-1,
+        metavar="FILE...",
+        help="Tables, patterns or folders; - is stdin.",
+    ),
+    option("--sheet", metavar="NAME|N", help="The workbook's sheet, by name or number."),
+    option("--encoding", metavar="NAME", help="The text's encoding, such as gbk."),
+    option("--separator", metavar="CHAR", help="Between cells: a character, tab or space."),
+    option("--decimal", metavar=".|,", help="The decimal mark."),
+    option("--dates", metavar="dmy|mdy|ymd", help="The order in 03/04/2024."),
+    option("--header", type=int, metavar="LINE", help="Where the columns' names are; 0 if none."),
+    option("--scheduler", metavar="ADDRESS", help="Have a Dask cluster read the files."),
+)
 
 
 class _Bar:

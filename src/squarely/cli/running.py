@@ -1,10 +1,8 @@
-"""How a command talks, and how it ends: results to stdout, all else to stderr, no tracebacks."""
+"""A command's process: how it starts quickly, and how it ends without a traceback."""
 
 import atexit
 import gc
 import io
-import json
-import math
 import os
 import signal
 import sys
@@ -13,17 +11,20 @@ from collections.abc import Callable
 from typing import Any
 
 from squarely import atomic
+from squarely.cli.printing import say
 from squarely.errors import SquarelyError, SquarelyWarning
 
 
 def run(app: Callable[..., Any]) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     for number in signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _stop)
     gc.set_threshold(200_000)  # imports make many objects and no garbage; so too at exit
     atexit.register(gc.freeze)
+    # Idle BLAS threads would spin for 2^28 cycles, on the cores that imports and kernels need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
     warnings.simplefilter("always", SquarelyWarning)
     try:
@@ -33,35 +34,15 @@ def run(app: Callable[..., Any]) -> None:
     except MemoryError:
         _fail("There is not enough memory. Close other programs, or use a smaller model.")
     except OSError as error:
-        where = f" ({error.filename})" if error.filename else ""
-        _fail(f"{error.strerror or error}{where}. Check the path, its permissions and free space.")
+        _fail(_explained(error))
 
 
-def show(result: object) -> None:
-    print(result, flush=True)  # a closed pipe or a full disk must fail here, and not at exit
-
-
-def show_json(values: object) -> None:
-    """At full precision, with null for what is undefined or infinite."""
-    show(json.dumps(_plain(values), allow_nan=False))
-
-
-def say(message: str) -> None:
-    from squarely.views.text import safe
-
-    print(safe(message, keep="\n"), file=sys.stderr)
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if hasattr(value, "to_dict"):
-        value = value.to_dict()
-    if hasattr(value, "items"):
-        return {key: _plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+def _explained(error: OSError) -> str:
+    if error.errno in atomic.NO_ROOM:
+        what = error.filename or "standard output, or a temporary file in TMPDIR"
+        return f"There is no room to write {what}. Free some space, or write to another disk."
+    where = f" ({error.filename})" if error.filename else ""
+    return f"{error.strerror or error}{where}. Check the path and its permissions."
 
 
 def _stop(number: int, _: object) -> None:

@@ -3,85 +3,76 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from click import command, option
 
+from squarely.cli import options
 from squarely.cli.fit import show_fit
-from squarely.cli.outputs import Lang, Outputs
-from squarely.cli.reading import Files, Json, Reader, with_reader
-from squarely.cli.running import say
-from squarely.cli.saved import Model
+from squarely.cli.outputs import refuse_unwritable
+from squarely.cli.printing import say
+from squarely.cli.reading import Reader, with_reader
+from squarely.cli.saved import load_fit
 
-if TYPE_CHECKING:
-    from squarely.linear.result import Fit
+_with_force = options.together(
+    option("--force", is_flag=True, help="Go on, though a file's rows would count twice."),
+    options.lang,
+    options.json,
+)
 
-Force = Annotated[bool, Option("--force", help="Go on, though a file's rows would count twice.")]
 
-
+@command
+@options.model
+@option("--weights", metavar="COL", help="The weights, if not in the model's column.")
+@options.path("-o", "--output", help="Write here, not over MODEL.")
+@_with_force
 @with_reader
 def update(
-    model: Model,
-    files: Files = None,
-    *,
-    weights: Annotated[
-        str | None, Option(metavar="COL", help="The weights, if not in the model's column.")
-    ] = None,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not over MODEL.")
-    ] = None,
-    force: Force = False,
-    lang: Lang = "en",
-    as_json: Json = False,
+    model: Path,
+    weights: str | None,
+    output: Path | None,
+    force: bool,
+    lang: str,
+    as_json: bool,
     reader: Reader,
 ) -> None:
     """Add rows to a saved model. It becomes the fit of the old rows and the new.
 
     \b
     Example:
-      squarely update model.json today.csv
+      squarely fit "sales ~ temperature" daily/2026-06-01.csv --save model.json
+      squarely update model.json daily/2026-06-02.csv
     """
-    _load(model)  # a mistake in it comes first, and leaves no lock file
-    outputs = Outputs(save=output or model, lang=lang, as_json=as_json)
-    with reader.open(files, outputs.paths) as source, _locked(outputs.paths[0]):
-        old = _load(model)
+    load_fit(model, "can be updated")  # a mistake in it comes first, and leaves no lock file
+    refuse_unwritable("update", output := output or model)
+    with reader.open([output]) as source, _locked(output):
+        old = load_fit(model, "can be updated")
         result = old.update(source, weights=weights, force=force)
-        outputs.write(result, None)
-    say(f"Added {result.n - old.n:,} rows to {old.n:,}, and saved {outputs.save}.")
-    show_fit(result, None, outputs, {})
+        result.save(output)
+    say(f"Added {result.n - old.n:,} rows to {old.n:,}, and saved {output}.")
+    show_fit(result, lang, as_json)
 
 
-def merge(
-    models: Annotated[list[Path], Argument(metavar="MODEL...", help="Model files, from --save.")],
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="FILE", help="Write here. It may be a MODEL.")
-    ],
-    force: Force = False,
-    lang: Lang = "en",
-    as_json: Json = False,
-) -> None:
+@command
+@options.models
+@options.path("-o", "--output", required=True, help="Write here. It may be one of the models.")
+@_with_force
+def merge(models: tuple[Path, ...], output: Path, force: bool, lang: str, as_json: bool) -> None:
     """Combine models of one formula into the fit of all their rows.
 
     \b
     Example:
-      squarely merge north.json south.json -o all.json
+      squarely fit "sales ~ temperature" daily/2026-06-01.csv --save a.json
+      squarely fit "sales ~ temperature" daily/2026-06-02.csv --save b.json
+      squarely merge a.json b.json -o both.json
     """
     from squarely.linear import updating
 
-    outputs = Outputs(save=output, lang=lang, as_json=as_json)
-    with _locked(outputs.paths[0]):
-        result = updating.merge(map(_load, models), force=force, names=list(map(str, models)))
-        outputs.write(result, None)
-    show_fit(result, None, outputs, {})
-
-
-def _load(path: Path) -> "Fit":
-    from squarely.linear.updating import require_least_squares
-    from squarely.loading import load
-
-    model: Fit = load(path)
-    require_least_squares(model, str(path))
-    return model
+    refuse_unwritable("--output", output)
+    with _locked(output):
+        fits = (load_fit(path, "can be merged") for path in models)
+        result = updating.merge(fits, force=force, names=list(map(str, models)))
+        result.save(output)
+    show_fit(result, lang, as_json)
 
 
 @contextmanager
@@ -103,6 +94,3 @@ def _locked(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-COMMANDS = (update, merge)

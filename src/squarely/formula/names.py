@@ -84,15 +84,14 @@ def nearest(name: str, options: Iterable[str]) -> str | None:
     return loose[close[0]] if close else None
 
 
-def suggest(columns: Sequence[str], kinds: Sequence[str] | Mapping[str, str]) -> str:
-    """A formula to try: the last numeric column, from a few of the others."""
-    kind_of = kinds if isinstance(kinds, Mapping) else dict(zip(columns, kinds, strict=True))
-    useful = [name for name in dict.fromkeys(columns) if not _ROW_NAMES.fullmatch(fold(name))]
-    numbers = [name for name in useful if kind_of.get(name) == "number"]
+def suggest(kinds: Mapping[str, str]) -> str:
+    """A formula to try, given each column's kind: the last numeric one, from a few others."""
+    useful = [name for name in kinds if not _ROW_NAMES.fullmatch(fold(name))]
+    numbers = [name for name in useful if kinds[name] == "number"]
     if not numbers:
         return "y ~ x"
     target = next((name for name in numbers if fold(name) in ("y", "target")), numbers[-1])
     # Text may well be a name for each row, so it is the last resort.
     others = [name for name in numbers if name != target][:5]
-    others = others or [name for name in useful if name != target and name in kind_of][:1]
+    others = others or [name for name in useful if name != target][:1]
     return f"{quote(target)} ~ {' + '.join(map(quote, others)) or 1}"
