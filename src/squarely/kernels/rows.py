@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from squarely.kernels.across import Halves, get, load_pair, matrices, put
+from squarely.kernels.across import Halves, get, load_pair, matrices, put, store_pair, total
 from squarely.kernels.double import Pair, add, loose_add, loose_multiply, subtract, two_sum
 from squarely.kernels.inputs import Inputs
 from squarely.kernels.jit import Kernel, helper, maker
-from squarely.kernels.lanes import WIDTH, Floats, Indices, load, spread, store
+from squarely.kernels.lanes import WIDTH, Floats, Indices, Lanes, if_nan, load, root, spread, store
 from squarely.kernels.tiles import (
     HIGHEST,
     INVALID,
@@ -30,6 +30,7 @@ FITTED, RESIDUAL, LEVERAGE = range(3)  # the last is followed by its low half
 INFINITE, OUTSIDE = 1, 2
 
 _TILE = 256
+_CANCELLING = 256.0  # a quadratic form this much less than its squares is too rough in float64
 
 
 class Entries(NamedTuple):
@@ -86,6 +87,59 @@ def _combine(
     return value
 
 
+@maker
+def _lower_triangle(entries: Entries, places: Indices, quadratic: Halves, size: int) -> Floats:
+    """The form's numbers for the entries with no categories, by their rows in the tile."""
+    lower, sources = np.zeros((size, size)), entries.sources
+    for e in range(entries.fixed if size else 0):
+        for other in range(e + 1):
+            i, j = sources[e, 0], sources[other, 0]
+            lower[max(i, j), min(i, j)] = quadratic[0, places[e, 0], places[other, 0]]
+    return lower
+
+
+@helper
+def _plain_form(tile: Floats, at: int, lower: Floats) -> tuple[Lanes, Lanes]:
+    """The form in float64, and the part that its squares make, which its rounding is a share of."""
+    value = squares = spread(0.0)
+    for i in range(0, len(lower), 4):
+        a = b = c = d = spread(0.0)
+        for j in range(i + 4):
+            x = load(tile, j, at)
+            a, b = a + x * lower[i, j], b + x * lower[i + 1, j]
+            c, d = c + x * lower[i + 2, j], d + x * lower[i + 3, j]
+        a, b = a * load(tile, i, at), b * load(tile, i + 1, at)
+        value = value + ((a + b) + (c * load(tile, i + 2, at) + d * load(tile, i + 3, at)))
+        for j in range(i, i + 4):
+            squares = squares + load(tile, j, at) * load(tile, j, at) * lower[j, j]
+    return value, squares
+
+
+@helper
+def _form(
+    tile: Halves,
+    at: int,
+    entries: Entries,
+    places: Indices,
+    quadratic: Halves,
+    lower: Floats,
+    spare: Halves,
+) -> Pair:
+    """A quadratic form: in float64 for the rows where `lower` gives it with little cancelling."""
+    value, quick, doubt = (spread(0.0), spread(0.0)), spread(0.0), spread(np.nan)
+    for e in range(len(entries.sources) - 1, -1, -1):
+        if len(lower) and e == entries.fixed - 1:
+            quick, squares = _plain_form(tile[0], at, lower)
+            quick = quick + (value[0] + value[1])
+            doubt = root(quick * _CANCELLING - squares) * 0.0
+            if total(doubt) == 0.0:
+                break
+        part = _combine(tile, at, entries, places, quadratic, e, spare)
+        value = loose_add(value, loose_multiply(load_pair(tile, entries.sources[e, 0], at), part))
+    high, low = two_sum(value[0], value[1])
+    return if_nan(doubt, high, quick), if_nan(doubt, low, 0.0)
+
+
 @helper
 def _emit(out: Floats, row: int, start: int, stop: int, lanes: Floats, spare: Halves) -> None:
     if start + WIDTH <= stop:
@@ -106,23 +160,26 @@ def evaluate(
     entries: Entries,
     coef: Halves,
     quadratic: Halves,
+    quick: bool,
     fitted_on: Floats,
     out: Floats,
 ) -> int:
     """Fill as many of FITTED, RESIDUAL and LEVERAGE as `out` has rows, with NaN for a gap.
 
-    Leverage is a quadratic form, whose numbers off the diagonal come doubled. Returns the flags
-    INFINITE and OUTSIDE, the latter for a predictor beyond its range in the census `fitted_on`.
+    Leverage is a quadratic form, whose numbers off the diagonal come doubled. If `quick`, it
+    may have only 13 digits. Returns the flags INFINITE and OUTSIDE, the latter for a predictor
+    beyond its range in the census `fitted_on`.
     """
     rows, target = min(_TILE, stop - start), recipe.form.shape[1] - 1
     tile, census = new_tile(recipe, rows), new_census(recipe)
     places, spare = _new_places(entries, rows), matrices(2, 2, WIDTH)
+    lower = _lower_triangle(entries, places, quadratic, tile.shape[1] - 1 if quick else 0)
     scale = recipe.form[SCALE, target]
     shift = recipe.form[SHIFT, target] * scale
     for top in range(start, stop, _TILE):
         count = min(_TILE, stop - top)
-        for r in range(tile.shape[2]):  # the inputs may lack the target
-            put(tile, target, r, (0.0, 0.0))
+        for at in range(0, count, WIDTH):  # the inputs may lack the target
+            store_pair(tile, target, at, (spread(0.0), spread(0.0)))
         fill(tile, inputs, codes, top, count, recipe, census, True)
         _place(places, entries, codes, top, count)
         for at in range(0, count, WIDTH):
@@ -134,12 +191,7 @@ def evaluate(
                 residual = subtract(load_pair(tile, target, at), value)[0] * (1.0 / scale)
                 _emit(out, RESIDUAL, top + at, stop, residual + probe, spare)
             if len(out) > LEVERAGE:
-                value = spread(0.0), spread(0.0)
-                for e in range(len(entries.sources)):
-                    part = _combine(tile, at, entries, places, quadratic, e, spare)
-                    entry = load_pair(tile, entries.sources[e, 0], at)
-                    value = loose_add(value, loose_multiply(entry, part))
-                high, low = two_sum(value[0], value[1])
+                high, low = _form(tile, at, entries, places, quadratic, lower, spare)
                 _emit(out, LEVERAGE, top + at, stop, high + probe, spare)
                 _emit(out, LEVERAGE + 1, top + at, stop, low, spare)
     flags = INFINITE if census[INVALID, target] else 0

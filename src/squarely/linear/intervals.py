@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from squarely.design import Batch, Dataset, bind_new
 from squarely.errors import DataError, OptionError
-from squarely.kernels.algebra import inner
 from squarely.kernels.lanes import Floats
+from squarely.kernels.products import times, transposed
 from squarely.kernels.rows import OUTSIDE
 from squarely.kernels.tiles import SCALE
 from squarely.language import later
@@ -102,6 +102,8 @@ def interval(fit: Estimate, new: Any, kind: str, level: float, weights: Any) -> 
         batches = (each._replace(weights=np.full(each.rows, weights, float)) for each in batches)
     parts = [bands.of(batch) for batch in batches]
     bands.beyond.warn()
+    if len(parts) == 1:
+        return parts[0]
     columns = ("fit", "lower", "upper", "extrapolated")
     whole: list[Any] = [np.concatenate([getattr(part, name) for part in parts]) for name in columns]
     return Interval(*whole, kind, level)  # type: ignore[call-arg]
@@ -113,5 +115,5 @@ def _forms(fit: Estimate) -> list[Floats]:
         return [fit.leverage_form]
     loadings = fit.loadings(fit.solution.inverse[:, : len(fit.effects)])
     meats = [meat for meat in (fit.sandwich.meat, fit.sandwich.blind) if meat is not None]
-    forms = [quadratic_form(inner(inner(loadings, meat), loadings)) for meat in meats]
+    forms = [quadratic_form(times(loadings, times(meat, transposed(loadings)))) for meat in meats]
     return forms + [fit.leverage_form] * (len(forms) - 1)

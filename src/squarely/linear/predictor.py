@@ -18,6 +18,7 @@ from squarely.scores import Misses
 
 _NO_QUADRATIC = np.zeros((2, 0, 0))
 _NO_TARGET = np.zeros(0)
+_NARROW = 6  # columns, up to which a quadratic form costs little in double-double
 
 
 class Rows(NamedTuple):
@@ -55,16 +56,21 @@ class Predictor:
         self._recipes: dict[object, Recipe] = {}
 
     def rows(
-        self, batch: Batch, quadratic: Floats | None = None, skip_unseen: bool = False
+        self,
+        batch: Batch,
+        quadratic: Floats | None = None,
+        skip_unseen: bool = False,
+        precise: bool = False,
     ) -> Rows:
         """Fitted values; residuals if the batch has a target; and a quadratic form if one is given.
 
         A level that the model lacks is an error, unless `skip_unseen` or its row doesn't count.
+        The form of a wide model may have only 13 digits, unless `precise`.
         """
         arrays = batch.predictors if batch.target is None else [*batch.predictors, batch.target]
         codes, unseen = self.codes(batch) if batch.labels else (NO_CODES, None)
         outputs = LEVERAGE + 2 if quadratic is not None else 1 + (batch.target is not None)
-        values, flags = self.evaluate(arrays, codes, batch.rows, outputs, quadratic)
+        values, flags = self.evaluate(arrays, codes, batch.rows, outputs, quadratic, precise)
         weights = batch.weights
         if flags & INFINITE or (weights is not None and ((weights < 0) | np.isinf(weights)).any()):
             batch.refuse_invalid()
@@ -79,7 +85,13 @@ class Predictor:
         return Rows(values, flags, int(counts.sum()))
 
     def evaluate(
-        self, arrays: Inputs, codes: Codes, rows: int, outputs: int, quadratic: Floats | None = None
+        self,
+        arrays: Inputs,
+        codes: Codes,
+        rows: int,
+        outputs: int,
+        quadratic: Floats | None = None,
+        precise: bool = False,
     ) -> tuple[Floats, int]:
         """The kernel itself, on the columns of the predictors and perhaps the target."""
         entries, values = self.coding.basis.entries, np.empty((outputs, rows))
@@ -89,10 +101,11 @@ class Predictor:
         recipe = self._recipe(arrays)
         inputs = inputs_for(arrays, 1e-4 * width + 2e-6 * work)
         table = _NO_QUADRATIC if quadratic is None else quadratic
-        model = recipe, entries, self.coef, table, self.census, values
-        if rows <= 4096:
+        quick = quadratic is not None and entries.fixed > _NARROW and not precise
+        model = recipe, entries, self.coef, table, quick, self.census, values
+        if work <= 1 << 20:
             return values, run(evaluate, inputs, codes, 0, rows, *model)
-        spans = threads.spans(rows, 5e-10 * work)
+        spans = threads.spans(rows, 5e-10 * work, 512)
         parts = threads.ordered(lambda span: run(evaluate, inputs, codes, *span, *model), spans)
         return values, int(np.bitwise_or.reduce(list(parts)))
 

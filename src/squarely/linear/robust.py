@@ -5,7 +5,7 @@ as mergeable as the fit.
 """
 
 import math
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,10 @@ import numpy as np
 from squarely.design import Batch, Dataset
 from squarely.design.batch import only_used
 from squarely.errors import DataError, LimitError, OptionError
-from squarely.kernels.algebra import add_to, doubled, inner
+from squarely.kernels.algebra import add_to, doubled
 from squarely.kernels.double import add, multiply, subtract
 from squarely.kernels.lanes import Floats
+from squarely.kernels.products import times, transposed
 from squarely.kernels.tiles import SCALE, SHIFT
 from squarely.limits import MAX_CLUSTER_CELLS
 from squarely.linear.estimate import Estimate, Sandwich
@@ -57,14 +58,14 @@ def sandwich(fit: Estimate, data: Dataset, kind: str) -> Sandwich:
     return Sandwich(kind, meat, blind and _whitened(fit, blind))
 
 
-def freedom(predictor: Predictor, batch: Batch, rows: Rows, slack: float) -> Floats:
+def freedom(predictor: Predictor, batch: Batch, rows: Rows, form: Floats, slack: float) -> Floats:
     """One less each row's leverage, to full precision; and 0 where that is within `slack` of 0."""
-    weights = predictor.weights(batch)
-    free: Floats = 1.0 - rows.quadratic[0] * weights
-    near = np.flatnonzero(free < 0.5)
-    leverage = multiply(rows.quadratic[:, near], (np.broadcast_to(weights, free.shape)[near], 0.0))
-    exact = subtract((1.0, 0.0), leverage)[0]
-    free[near] = np.where(exact > slack, exact, 0.0)
+    free: Floats = 1.0 - rows.quadratic[0] * predictor.weights(batch)
+    if len(near := np.flatnonzero(free < 0.5)):
+        few = batch.take(near)
+        values = predictor.rows(few, form, precise=True).quadratic
+        exact = subtract((1.0, 0.0), multiply(values, (predictor.weights(few), 0.0)))[0]
+        free[near] = np.where(exact > slack, exact, 0.0)
     return free
 
 
@@ -84,8 +85,8 @@ def _weigh(
 ) -> tuple[Moments, Moments | None]:
     rows = predictor.rows(batch, quadratic)
     squares, blind = _scores(predictor, sigma, batch, rows) ** 2, None
-    if power:
-        free = freedom(predictor, batch, rows, slack)
+    if quadratic is not None:
+        free = freedom(predictor, batch, rows, quadratic, slack)
         if len(fixed := np.flatnonzero((free == 0) & ~np.isnan(squares))):
             part = batch.take(fixed)
             blind = part._replace(weights=np.ones(part.rows) * predictor.weights(part)).moments()
@@ -105,15 +106,18 @@ def _whitened(fit: Estimate, moments: Moments) -> Floats:
     scale = solution.form[SCALE].copy()
     scale[0] = 1.0
     moments = moments.with_levels(solution.basis.levels).about(solution.form[SHIFT], scale)
-    gram, columns = solution.basis.gram(moments)[:, :size, :size], _orthonormal(fit)
-    meat = inner(inner(columns, gram), columns)
+    return _between(_orthonormal(fit), solution.basis.gram(moments)[:, :size, :size])
+
+
+def _between(columns: Floats, gram: Floats) -> Floats:
+    meat = times(columns, times(gram, transposed(columns)))
     # Symmetric to the bit, since ill-conditioned columns would magnify the difference.
-    return np.array(add(meat / 2, meat.swapaxes(1, 2) / 2))
+    return np.array(add(meat / 2, transposed(meat) / 2))
 
 
 def _orthonormal(fit: Estimate) -> Floats:
     """A row for each orthonormalised column, saying how it is made of the fit's columns."""
-    return fit.loadings(fit.solution.inverse[:, : len(fit.effects)]).swapaxes(1, 2)
+    return transposed(fit.loadings(fit.solution.inverse[:, : len(fit.effects)]))
 
 
 class _Clusters(NamedTuple):
@@ -132,10 +136,18 @@ def _clustered(fit: Estimate, data: Dataset) -> Sandwich:
         raise DataError("All the rows are in one cluster. Clustered errors need at least two.")
     if not fit.noise > 0:
         return Sandwich("cluster", doubled(np.eye(len(fit.effects))), clusters=count)
-    scores = inner(_orthonormal(fit), found.sums[:, :count])
+    sums, columns = found.sums[:, :count], _orthonormal(fit)
+    if count <= len(fit.effects):  # in this order, the meat's low rank is plain to see
+        meat = _gram(times(sums, transposed(columns)))
+    else:
+        meat = _between(columns, _gram(sums))
     correction = count / (count - 1) * (fit.n - 1) / fit.df_resid
-    meat = np.array(multiply(inner(scores, scores), (correction, 0.0)))
-    return Sandwich("cluster", meat, clusters=count)
+    return Sandwich("cluster", np.array(multiply(meat, (correction, 0.0))), clusters=count)
+
+
+def _gram(rows: Floats) -> Floats:
+    blocks = (rows[:, at : at + 4096] for at in range(0, rows.shape[1], 4096))  # to bound memory
+    return np.array(reduce(add, (times(transposed(block), block) for block in blocks)))
 
 
 def _sum_clusters(predictor: Predictor, sigma: float, batch: Batch) -> _Clusters:

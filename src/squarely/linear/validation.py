@@ -203,7 +203,7 @@ def _try_each_row(
     assert batch.target is not None
     predictor = whole.predictor
     rows, guesses = predictor.rows(batch, form), whole.baseline.residuals(batch.target)
-    free = freedom(predictor, batch, rows, slack)
+    free = freedom(predictor, batch, rows, form, slack)
     alone = (free == 0) & ~np.isnan(rows.residuals)
     free[alone] = np.nan
     with np.errstate(all="ignore"):

@@ -91,7 +91,7 @@ class Surveyor:
     def __call__(self, batch: Batch) -> Survey:
         batch = batch.grouped()
         rows = self.predictor.rows(batch, self.quadratic, skip_unseen=True)
-        free = robust.freedom(self.predictor, batch, rows, self.slack)
+        free = robust.freedom(self.predictor, batch, rows, self.quadratic, self.slack)
         weights = self.predictor.weights(batch)
         with np.errstate(all="ignore"):
             plain = rows.residuals * self.predictor.form[SCALE, -1]
