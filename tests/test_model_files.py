@@ -100,3 +100,25 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         sq.fit([1, 2], [3, 4]).save(path)
     assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"test_size": 0.25}, {"test_size": 0.3, "cv": 2, "cluster": "carb"}, {"cluster": "carb"}],
+)
+def test_a_loaded_fit_finds_its_own_rows(path, options):
+    data = pd.read_csv(CARS)
+    data.loc[4, "carb"] = None
+    fit = sq.fit("mpg ~ wt", data, seed=7, **options)
+    fit.save(path)
+    sq.load(path).save(path)
+    loaded = sq.load(path)
+    assert loaded.check(data).rows.tolist() == fit.check(data).rows.tolist()
+    assert len(loaded.plot(data).axes[0].collections[-1].get_offsets()) <= fit.n < 32
+
+
+def test_a_wide_fit_with_leverage_errors_loads_to_the_bit(path):
+    x = np.random.default_rng(0).normal(size=(700, 301))
+    fit = sq.fit(x[:, 1:], x[:, 0], se="HC2")
+    fit.save(path)
+    np.testing.assert_array_equal(sq.load(path).predict(x[:, 1:]), fit.predict(x[:, 1:]))

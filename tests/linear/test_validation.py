@@ -143,3 +143,45 @@ def test_leverage_errors_and_folds_take_a_pass_each_for_sums_errors_and_scores()
         sq.fit("y ~ a * b * w", source := Counted(), cv=3, **options)
         passes.append(source.reads)
     assert passes == [3, 3]
+
+
+def propped(rows):
+    """Single rows hold up a dummy, a sum that is off, a cell of two categories, and a level."""
+    data = table(rows).assign(g=[*"uv" * (rows // 2)], h=[*"pppq" * (rows // 4)], dummy=0.0)
+    data["total"] = data.a + data.b + 1000
+    data.loc[3, "dummy"], data.loc[5, "total"], data.loc[6, "h"], data.loc[7, "g"] = 5, 7, "q", "z"
+    return data
+
+
+@pytest.mark.filterwarnings("ignore::squarely.SquarelyWarning")
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "y ~ dummy + a",
+        "y ~ 0 + a + dummy + I(2 * dummy)",
+        "y ~ a + total + b + firm",
+        "y ~ g * h + a",
+        "y ~ a * dummy + g",
+        "y ~ poly(a, 3) * poly(b, 3) + w * firm",
+    ],
+)
+def test_leave_one_out_is_refitting_where_a_row_holds_up_a_column(formula, weights):
+    data, misses = propped(16), {}
+    for row in data.index.drop([7] * ("g" in formula)):
+        rest = sq.fit(formula, data.drop(row), weights=weights)
+        misses[row] = abs(data.y[row] - rest.predict(data.loc[[row]])[0])
+    mae = np.average([*misses.values()], weights=weights and data.w[[*misses]])
+    for folds in ("loo", 16):
+        found = sq.cross_validate(formula, data, folds, weights=weights)
+        assert (found.n, found.unseen) == (len(misses), 16 - len(misses))
+        assert_digits(found.mae, mae, 9)
+
+
+def test_leave_one_out_of_many_rows_keeps_its_digits_for_a_far_one():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(60_000, 9)), rng.normal(size=60_000)
+    x[0, 0] = 1e9
+    design = np.column_stack([np.ones(len(y)), x])
+    far = y[0] - design[0] @ np.linalg.lstsq(design[1:], y[1:])[0]
+    assert_digits(sq.cross_validate(x, y, "loo").mse, (far**2 + y[1:] @ y[1:]) / len(y), 9)

@@ -43,7 +43,8 @@ class Holdout:
             raise OptionError("Choosing the degree needs folds, not 'loo'. Give cv a number.")
         count: Any = None if self._each_row else 5 if auto and cv is None else cv
         self._split = split = Split.of(data, count, test_size, seed)
-        self.precise = self._each_row or kind in NEED_LEVERAGE
+        self.test_split = split if test_size else None
+        self.precise = kind in NEED_LEVERAGE
         self.degrees: Table | None = None
         self.moments: Moments | None = None
         self._folds: list[Moments] = []

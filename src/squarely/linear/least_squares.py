@@ -117,7 +117,9 @@ def fit_validated(
     """The fit, and the rows that it is of. Nothing in the test set has any say in it."""
     plan = Holdout(data, kind, auto, test_size, cv, seed)
     result = fit_dataset(plan.training, kind, plan.moments, plan.precise)
-    return replace(result, validation=plan.validate(result), degrees=plan.degrees), plan.training
+    validation = plan.validate(result)
+    result = replace(result, validation=validation, degrees=plan.degrees, split=plan.test_split)
+    return result, plan.training
 
 
 def group_columns(data: Dataset) -> tuple[str, ...]:

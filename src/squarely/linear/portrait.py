@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from squarely.design import Batch, Dataset, Design, bind_new
+from squarely.design import Batch, Dataset, Design
 from squarely.design.batch import as_floats
 from squarely.design.coding import recode
+from squarely.design.fitted import rows_for as rows_for
 from squarely.design.sampling import Columns, Measure, Sample, sample, sample_each
 from squarely.errors import DataError
 from squarely.formula import Formula, Name, evaluate, factor_of, names_in
@@ -105,13 +106,6 @@ class Portrait:
         batch = self.batch(*grid, level=level)
         mean, new = (Bands(model, k, coverage).of(batch) for k in ("confidence", "prediction"))
         return Curve(mean.fit, mean, new)
-
-
-def rows_for(model: LinearModel, x: Any, y: Any = None, weights: Any = True) -> Dataset | None:
-    """The rows to show beside a model: in either call form, already bound, or none at all."""
-    if x is None or isinstance(x, Dataset):
-        return x
-    return bind_new(model.design, x, y, target=True, weights=weights)
 
 
 def steps(model: LinearModel) -> Floats:

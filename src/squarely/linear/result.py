@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from squarely import modelfile
-from squarely.design import Dataset, bind_new
+from squarely.design import Dataset
+from squarely.design.fitted import rows_for
 from squarely.design.splits import Split
 from squarely.errors import DataTypeError, OptionError
 from squarely.linear import analysis, intervals, saving
@@ -36,6 +37,7 @@ class Fit(Estimate, Shown):
     degrees: Table | None = None  # the scores that degree="auto" chose from
     holds: tuple[str, ...] = ()  # a fingerprint of each file whose rows are in the sums
     cluster_columns: tuple[str, ...] = ()  # none if the clusters came as an array
+    split: Split | None = None  # how a test set was held out, if one was
 
     def conf_int(self, level: float = 0.95) -> Table:
         """Each coefficient's confidence interval: `term`, `lower`, `upper`."""
@@ -120,18 +122,14 @@ class Fit(Estimate, Shown):
         """
         weights, cluster = options.pop("weights", True), options.pop("cluster", None)
         x = options.pop("data", None) if x is None else x
-        if x is None or isinstance(x, Dataset):
-            return x
-        split = self.validation.split if self.validation else Split()
-        if cluster is None and (self.moments.ungrouped or (split.test_size and split.clusters)):
+        by_cluster = self.moments.ungrouped or (self.split and self.split.clusters is not None)
+        if cluster is None and by_cluster and x is not None and not isinstance(x, Dataset):
             if not self.cluster_columns:
                 raise OptionError(
                     "The clusters decided which rows were fitted. Give cluster again."
                 )
             cluster = self.cluster_columns
-        return split.training(
-            bind_new(self.design, x, y, target=True, weights=weights, groups=cluster)
-        )
+        return rows_for(self, x, y, weights, cluster, self.split)
 
     def save(self, path: PathName) -> None:
         """Write a JSON model file, atomically, for `squarely.load`."""

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from squarely.design import Coding
+from squarely.design.fitted import decode_split, encode_split
 from squarely.design.saving import (
     decode_design,
     decode_moments,
@@ -12,7 +13,7 @@ from squarely.design.saving import (
     numbers,
 )
 from squarely.linear.estimate import Sandwich
-from squarely.linear.robust import kind_of_errors
+from squarely.linear.robust import NEED_LEVERAGE, kind_of_errors
 from squarely.modelfile import Json
 from squarely.moments import solve
 
@@ -35,6 +36,8 @@ def encode(fit: "Fit") -> Json:
         "moments": encode_moments(fit.moments),
         "errors": errors,
         "holds": list(fit.holds),
+        "cluster_columns": list(fit.cluster_columns),
+        "split": fit.split and encode_split(fit.split),
     }
 
 
@@ -48,13 +51,18 @@ def decode(saved: Json) -> dict[str, Any]:
         blind = errors["blind"] and numbers(errors["blind"], 2, size, size)
         kind = kind_of_errors(errors["kind"], bool(clusters))
         sandwich = Sandwich(kind, numbers(errors["meat"], 2, size, size), blind, clusters)
-    holds = saved["holds"]
-    if not isinstance(holds, list) or not all(isinstance(each, str) for each in holds):
-        raise ValueError("its fingerprints are not a list of text")
     return {
         "coding": coding,
         "moments": moments,
-        "solution": solve(moments, coding.basis),
+        "solution": solve(moments, coding.basis, bool(sandwich and sandwich.kind in NEED_LEVERAGE)),
         "sandwich": sandwich,
-        "holds": tuple(holds),
+        "holds": _texts(saved["holds"], "fingerprints"),
+        "cluster_columns": _texts(saved.get("cluster_columns", []), "cluster columns"),
+        "split": decode_split(saved.get("split")),
     }
+
+
+def _texts(saved: Any, what: str) -> tuple[str, ...]:
+    if not isinstance(saved, list) or not all(isinstance(each, str) for each in saved):
+        raise ValueError(f"its {what} are not a list of text")
+    return tuple(saved)

@@ -12,11 +12,11 @@ from squarely.design.splits import Split
 from squarely.errors import DataError, OptionError
 from squarely.kernels.lanes import Floats
 from squarely.linear.baseline import Baseline
+from squarely.linear.deletion import Deletion
 from squarely.linear.estimate import Estimate
 from squarely.linear.model import LinearModel
 from squarely.linear.predictor import Predictor
-from squarely.linear.robust import freedom
-from squarely.moments import Moments
+from squarely.moments import Moments, solve
 from squarely.scores import Misses, Scores
 from squarely.showing import Summarised
 from squarely.tables import Table
@@ -31,7 +31,7 @@ class HeldOut(Summarised, Generic[S]):
     """Held-out scores, beside those on the training rows and those of a guess made from them.
 
     With folds, every row is held out once, and the scores pool all the rows. `unseen` rows are left
-    out, since nothing in their training rows could predict them, such as for a level of their own.
+    out, since they have a level that none of their training rows has.
     """
 
     method: str  # "test", "folds" or "loo"
@@ -88,10 +88,12 @@ class _Trial(NamedTuple):
     baseline: Misses
     rows: int
     unseen: int
+    least: float = 1.0  # of 1 - leverage, if rows were left out one at a time
 
     def merge(self, more: "_Trial") -> "_Trial":
         misses = self.model.merge(more.model), self.baseline.merge(more.baseline)
-        return _Trial(*misses, self.rows + more.rows, self.unseen + more.unseen)
+        counts = self.rows + more.rows, self.unseen + more.unseen
+        return _Trial(*misses, *counts, min(self.least, more.least))
 
 
 class _Candidate(NamedTuple):
@@ -140,14 +142,19 @@ def on_folds(
 
 
 def leaving_one_out(fit: Estimate, data: Dataset) -> Validation:
-    """Without refitting: left out, a row's residual is its own over one less its leverage."""
+    """As with a fold for each row, but without refitting."""
     if data.reading.groups:
         raise OptionError("Leaving out one row would split its cluster. Give a number of folds.")
+    if fit.n < 2:
+        raise nothing_held_out()
     weight = float(fit.moments.sums[0, 0, 0])
-    job = partial(
-        _try_each_row, _Candidate.of(fit), fit.leverage_form, fit.solution.rounding, weight
-    )
-    return _validation(LEAVE_ONE_OUT, data, Split(), data.scan(job, _merge_each, placed=False))
+    job = partial(_try_each_row, _Candidate.of(fit), Deletion(fit), weight)
+    trials = data.scan(job, _merge_each, placed=False)
+    if fit.solution.rough and trials[1].least < 1e11 * fit.solution.rounding:
+        moments = data.moments(precise=True) if fit.moments.rough else fit.moments
+        precise = Estimate(fit.coding, moments, solve(moments, fit.coding.basis, precise=True))
+        return leaving_one_out(precise, data)
+    return _validation(LEAVE_ONE_OUT, data, Split(), trials)
 
 
 def nothing_held_out() -> DataError:
@@ -198,20 +205,15 @@ def _try_folds(
 
 
 def _try_each_row(
-    whole: _Candidate, form: Floats, slack: float, weight: float, batch: Batch
+    whole: _Candidate, deletion: Deletion, weight: float, batch: Batch
 ) -> list[_Trial]:
     assert batch.target is not None
-    predictor = whole.predictor
-    rows, guesses = predictor.rows(batch, form), whole.baseline.residuals(batch.target)
-    free = freedom(predictor, batch, rows, form, slack)
-    alone = (free == 0) & ~np.isnan(rows.residuals)
-    free[alone] = np.nan
+    predictor, guesses = whole.predictor, whole.baseline.residuals(batch.target)
+    own, residuals, unseen, least = deletion(batch)
     with np.errstate(all="ignore"):
         others = guesses / (1 - predictor.weights(batch) / weight)
-    return [
-        _trial(predictor, batch, rows.residuals, guesses, 0),
-        _trial(predictor, batch, rows.residuals / free, others, int(alone.sum())),
-    ]
+    held = _trial(predictor, batch, residuals, others, unseen)
+    return [_trial(predictor, batch, own, guesses, 0), held._replace(least=least)]
 
 
 def _merge_each(a: list[_Trial], b: list[_Trial]) -> list[_Trial]:
