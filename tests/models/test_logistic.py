@@ -229,7 +229,6 @@ def test_weights_are_repeats():
         ([1, 2, 3], [0, 1, 0], {"l2": -1}, "l2 must be"),
         ([1, 2, 3], [0, 1, 0], {"weights": [1, -1, 1]}, "negative"),
         ([], [], {}, "empty"),
-        ([[1, 1], [2, 2], [3, 3]], [0, 1, 0], {"l2": 1e-30}, "no single best fit"),
         (range(2000), np.arange(2000) / 7, {}, "too many to be classes"),
         (range(40), np.arange(40) / 7, {}, "amounts rather than classes"),
     ],
@@ -248,3 +247,71 @@ def test_kernels_give_the_same_bits_in_both_forms():
     assert (sums == kernel.newton_sums.interpret(arrays, *rest)).all()
     arguments = sums, coef, nothing, np.eye(3)
     assert (newton_step(math.inf, *arguments)[0] == newton_step.interpret(*arguments)[0]).all()
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("shape", [(150, 250, 2), (900, 42, 7)])
+def test_many_penalised_coefficients(shape, intercept, standardize, monkeypatch):
+    monkeypatch.setattr("squarely.models.logistic.fitting.fit_passes", None)
+    x, y = made(*shape)
+    x, weights = (x + x[:, :1] + 2) * np.geomspace(0.1, 10, shape[1]), np.arange(len(y)) % 3
+    x[:, 3], x[:, 4], x[0, 0] = 0.1, 0, np.nan
+    model = sq.logistic(x, y, l2=2, standardize=standardize, intercept=intercept, weights=weights)
+    x, y = x.repeat(weights, 0), y.repeat(weights)
+    sizes = x.std(0) if intercept else np.sqrt(np.mean(x * x, 0))
+    sizes = np.where((sizes > 1e-9) & standardize, sizes, 1)
+    theirs = LogisticRegression(C=0.5, fit_intercept=intercept, solver="newton-cholesky", tol=1e-13)
+    chances = theirs.fit(x / sizes, y).predict_proba(x / sizes)
+    coef = theirs.coef_[0] if shape[2] == 2 else theirs.coef_[1:] - theirs.coef_[0]
+    assert_allclose(model.coef[..., intercept:] * sizes, coef, atol=1e-9)
+    assert_allclose(model.predict_proba(x), chances, atol=1e-10)
+    assert model.loglik == pytest.approx(np.log(chances[np.arange(len(y)), y]).sum(), 1e-9)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-200, 0), (1e200, 0), (1, 2.0**40)])
+def test_many_coefficients_in_any_units(scale, offset):
+    x, y = made(300, 36, 8)
+    x = np.round(x * 64) / 64
+    theirs = LogisticRegression(solver="newton-cholesky", tol=1e-13).fit(x / x.std(0), y)
+    model, chances = sq.logistic(x * scale + offset, y, l2=1), theirs.predict_proba(x / x.std(0))
+    assert_allclose(model.predict_proba(x * scale + offset), chances, atol=1e-10)
+
+
+@pytest.mark.parametrize(("columns", "classes"), [(2, 2), (2, 3), (36, 8)])
+def test_a_faint_penalty_shares_out_collinear_columns(columns, classes):
+    """Amounts in the billions and their total. The least penalty leaves none on a + b - total."""
+    x, y = made(1500, columns, classes)
+    x = np.round(x * 1e9)
+    model = sq.logistic(np.column_stack([x, x[:, :2].sum(1)]), y, l2=1, standardize=False)
+    coef = np.atleast_2d(newton(x / 1e9, y, sm.MNLogit).params.T)[:, 1:]
+    total = coef[:, :2].sum(1, keepdims=True) / 3
+    expected = np.hstack([coef[:, :2] - total, coef[:, 2:], total])
+    assert_allclose(model.coefficients[:, 1:] * 1e9, expected, atol=1e-10)
+
+
+def test_the_faintest_penalty_on_a_repeated_column():
+    model = sq.logistic([[1, 1], [2, 2], [3, 3]], [0, 1, 0], l2=1e-30)
+    assert_allclose(model.coef, [math.log(1 / 2), 0, 0], atol=1e-14)
+
+
+def test_a_faint_penalty_still_holds_the_small_columns():
+    x, y = made(200, 3)
+    start, rest = np.round(x[:, 0] * 1e8) + 17e8, x[:, 1:] @ [[1, 1], [0, 1e-10]]
+    model = sq.logistic(np.column_stack([start, start + 3600, rest]), y, l2=1, standardize=False)
+    theirs = LogisticRegression(solver="newton-cholesky", tol=1e-11)
+    slope, *others = theirs.fit(np.column_stack([(start - 17e8) / 1e3, rest]), y).coef_[0]
+    assert_digits(model.coef[1:], [slope / 2e3, slope / 2e3, *others], 8)
+
+
+@pytest.mark.parametrize("term", ["b^2", "b:c", "rounded"])
+def test_a_term_that_is_constant_gets_no_coefficient(term):
+    x, y = made(200, 2)
+    sign = np.sign(x[:, 1])
+    table = {"y": y, "a": x[:, 0], "b": 0.3 * sign, "c": 0.7 * sign}
+    table["rounded"] = (x[:, 1] / 9 + 0.3) - x[:, 1] / 9
+    theirs = LogisticRegression(solver="newton-cholesky", tol=1e-13).fit(
+        x[:, :1] / x[:, 0].std(), y
+    )
+    expected = [*theirs.intercept_, theirs.coef_[0, 0] / x[:, 0].std(), 0]
+    assert_allclose(sq.logistic(f"y ~ a + {term}", table, l2=1).coef, expected, atol=1e-10)

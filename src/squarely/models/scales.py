@@ -8,6 +8,8 @@ import numpy as np
 from squarely.design.features import Features
 from squarely.kernels.lanes import Floats
 
+JITTER = 2.0**-51  # of a mean: a column that varies no more is a constant, rounded in two ways
+
 
 class Spread(NamedTuple):
     """The means and standard deviations of some rows. No square overflows on the way."""
@@ -44,7 +46,8 @@ class Spread(NamedTuple):
         A level's indicator stays as it is, or a rare level would outweigh everything. Two rows of
         different levels are then as far apart as two rows typically are in a standardised feature.
         """
-        scale = 1 / np.where(self.deviation > 1e-305, self.deviation, np.inf)
+        varies = self.deviation > 1e-305 + JITTER * abs(self.mean)
+        scale = 1 / np.where(varies, self.deviation, np.inf)
         if features.levels:
             scale[[not column.monomial for column in features.columns]] = 1.0
         return scale

@@ -17,7 +17,7 @@ from squarely.design.batch import as_floats, refuse_identifier
 from squarely.design.coding import Levels, _in_order, recode, sorted_levels
 from squarely.design.features import Features, Mask, Style
 from squarely.design.saving import decode_design, encode_design, levels, numbers
-from squarely.errors import DataError, LimitError
+from squarely.errors import DataError, LimitError, OptionError
 from squarely.kernels.lanes import Floats
 from squarely.modelfile import Json
 from squarely.models.census import Census, counted
@@ -118,11 +118,23 @@ def gather(
             f"{free / 1e9:.1f} GB is free. Use fewer rows or columns, or a model that streams, "
             "such as fit or logistic."
         )
+    return schema, load(data, schema)
+
+
+def is_local(data: Dataset) -> bool:
+    """Whether the rows can be brought here. Dask's stay on its workers, however few they are."""
+    with suppress(OptionError):
+        data.source.chunks(data.reading.fields)
+        return True
+    return False
+
+
+def load(data: Dataset, schema: Schema) -> Rows:
     parts = list(map(schema.read, data.batches()))
     if len(parts) == 1:
-        return schema, parts[0]
+        return parts[0]
     columns: Any = list(zip(*parts, strict=True))[:3]
-    return schema, Rows(*(None if c[0] is None else np.concatenate(c) for c in columns))  # type: ignore[arg-type]
+    return Rows(*(None if c[0] is None else np.concatenate(c) for c in columns))  # type: ignore[arg-type]
 
 
 def free_memory() -> float:

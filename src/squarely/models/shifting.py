@@ -3,7 +3,8 @@
 import numpy as np
 
 from squarely.kernels.lanes import Floats
-from squarely.kernels.tiles import SCALE, SHIFT
+from squarely.kernels.tiles import ROUNDING, SCALE, SHIFT
+from squarely.models.scales import JITTER
 from squarely.moments import Basis, Moments
 
 
@@ -26,6 +27,21 @@ def shifting(moments: Moments, basis: Basis, sign: float) -> Floats:
         for (_, high, low), move in zip(steps.tolist(), moves.tolist(), strict=True):
             matrix[:, high] += move * matrix[:, low]
     return matrix[basis.place[:, None], basis.place]
+
+
+def spreads(moments: Moments, basis: Basis, centred: bool = True) -> Floats:
+    """The standard deviation of each of the user's columns, in the Moments' units; or 0 if only
+    rounding makes it vary. Ones come first. If not `centred`, it is their root mean square."""
+    gram = cross_products(moments, basis)[0] / moments.sums[0, 0, 0]
+    columns = shifting(moments, basis, 1.0)
+    if not centred:
+        return np.sqrt(abs(((gram @ columns) * columns).sum(0)))  # type: ignore[no-any-return]
+    means, rest = gram[0] @ columns, columns[1:]
+    found = np.sqrt(abs((((gram - np.outer(gram[0], gram[0]))[1:, 1:] @ rest) * rest).sum(0)))
+    inexact = set(np.flatnonzero(moments.form[ROUNDING]).tolist())
+    rounded = [not inexact.isdisjoint(column.monomial) for column in basis.columns]
+    noise = 1e-7 * np.sqrt(gram.diagonal()[1:]) @ abs(rest) + JITTER * abs(means) * rounded
+    return np.where(found > noise, found, 0.0)
 
 
 def scales(moments: Moments, basis: Basis) -> Floats:

@@ -30,29 +30,40 @@ class Coordinates(NamedTuple):
     schema: Schema
     form: Floats  # the shift and the scale of each predictor
     gram: Floats  # the mean products of these columns
-    to_raw: Floats  # takes their coefficients to the user's, before `exponents`
+    to_raw: Floats  # takes their coefficients to the user's, in the Moments' units
     whiten: Floats | None  # takes them to the shifted columns', if they are not the same
 
     @staticmethod
-    def of(
-        schema: Schema, coding: Coding, moments: Moments, solution: Solution | None
-    ) -> "Coordinates":
-        """The Moments are `aligned`. With a `solution`, aliased columns are left out."""
-        basis, size = coding.basis, len(coding.terms)
-        form, place = moments.form[SHIFT : SCALE + 1, 1:-1], basis.place
-        weight = float(moments.sums[0, 0, 0])
-        if solution is not None:
-            shares = solution.figures[SHARE, :size]
-            whiten = solution.inverse[0, :size, :size] * shares
-            inflation = abs(whiten).max(1) * solution.figures[LENGTH, :size]
-            if not shares.all() or inflation.max() > _INFLATION:
-                kept, root = np.flatnonzero(shares), math.sqrt(weight)
-                to_raw = (solution.raw[0, :size, :size] * shares)[place][:, kept] * root
-                return Coordinates(
-                    schema, form, np.eye(len(kept)), to_raw, whiten[place][:, kept] * root
-                )
-        gram = np.ascontiguousarray(cross_products(moments, basis)[0] / weight)
+    def of(schema: Schema, coding: Coding, moments: Moments) -> "Coordinates":
+        """The shifted columns themselves. The Moments are `aligned`."""
+        basis, form = coding.basis, moments.form[SHIFT : SCALE + 1, 1:-1]
+        gram = np.ascontiguousarray(cross_products(moments, basis)[0] / moments.sums[0, 0, 0])
         return Coordinates(schema, form, gram, shifting(moments, basis, -1.0), None)
+
+    def whitened(
+        self, moments: Moments, solution: Solution, units: Floats | None = None
+    ) -> "Coordinates":
+        """Orthonormal ones instead, if these are collinear or nearly so.
+
+        Aliased columns get no coefficient. But given the `units` of a penalty, they get the share
+        that makes it least, and the coordinates are turned to be orthogonal under it too.
+        """
+        size, place = len(self.gram), solution.basis.place
+        shares, lengths = solution.figures[[SHARE, LENGTH], :size]
+        inflation = abs(solution.inverse[0, :size, :size] * shares).max(1) * lengths
+        if shares.all() and inflation.max() <= _INFLATION:
+            return self
+        both = np.array([each[0, :size, :size] for each in (solution.raw, solution.inverse)])
+        np.fill_diagonal(both[0], 1.0)  # as it is already, but for the aliased
+        both = both[:, place]
+        kept = (both * shares * math.sqrt(moments.sums[0, 0, 0]))[:, :, shares > 0]
+        if units is not None:
+            idle, units = both[:, :, shares == 0], units[:, None]  # which change no row's score
+            idle /= abs(idle[0] * units).max(0)
+            kept -= idle @ np.linalg.lstsq(idle[0] * units, kept[0] * units)[0]
+            rest = kept[:, :, int(self.schema.design.formula.intercept) :]
+            rest[:] = rest @ np.linalg.svd(rest[0] * units, full_matrices=False)[2].T
+        return self._replace(gram=np.eye(kept.shape[2]), to_raw=kept[0], whiten=kept[1])
 
     def columns(self, batch: Batch) -> Floats:
         """The shifted columns, with ones if there is an intercept."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from squarely.design import Batch
+from squarely.design import Batch, Dataset
 from squarely.design.splits import scramble
 from squarely.models.census import Census, counted, sums_and_census
 from squarely.moments import Moments, merge
@@ -20,6 +20,10 @@ class Overview(NamedTuple):
     census: Census
     kept: list[Batch]
     step: int
+
+    @staticmethod
+    def over(data: Dataset) -> "Overview":
+        return data.fold(Overview.of, Overview.merge, placed=False)
 
     @staticmethod
     def of(batch: Batch) -> "Overview":

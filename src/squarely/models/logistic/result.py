@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -22,9 +22,23 @@ _SAVED: dict[str, Any] = {
     "null_deviance": float,
     "l2": float,
     "standardize": bool,
+    "steps": int,
+    "converged": bool,
 }
-_SAVED |= {"steps": int, "converged": bool}
 _FIGURES = ("terms", "coef", "std_err", "z", "p", "odds_ratio", "aliased", "df_resid", "loglik")
+
+
+class Found(NamedTuple):
+    """What a method of fitting gives for a `Logistic`."""
+
+    form: Floats
+    shifted: Floats
+    coefficients: Floats
+    errors: Floats
+    loss: float  # minus the log-likelihood
+    weight: float  # of all the rows
+    steps: int
+    converged: bool
 
 
 @dataclass(frozen=True, eq=False, repr=False)
