@@ -78,3 +78,37 @@ def test_more_groups_than_16_bits_count():
 def test_infinity_names_its_row():
     with pytest.raises(sq.DataError, match="infinite at row 2"):
         sq.fit_groups([1, 2, np.inf, 4], [1, 2, 3, 4], by=list("baba"))
+
+
+@pytest.mark.filterwarnings("ignore::squarely.AliasWarning")
+@pytest.mark.parametrize("formula", ["y ~ x + g * h", "y ~ 0 + x:g + h", "y ~ x + g:h + w:h"])
+def test_the_table_of_groups_that_lack_some_levels(formula):
+    rng = np.random.default_rng(1)
+    data = table().assign(
+        site=rng.integers(0, 16, 160), h=rng.choice(list("uvw"), 160), x=rng.normal(size=160) + 9
+    )
+    fits = sq.fit_groups(formula, [data[:70], data[70:]], by="site", weights="w")
+    for site, rows in data.groupby("site"):
+        alone = sq.fit(formula, rows, weights="w")
+        assert (site in fits) == (site not in fits.failed) == (len(rows) >= len(alone.terms))
+        if site in fits:
+            row = fits.table().row(site)
+            names = [*alone.terms, *(f"se({term})" for term in alone.terms), "sigma", "r2"]
+            expected = [*alone.coef, *alone.std_err, alone.sigma, alone.r2]
+            np.testing.assert_allclose([row[name] for name in names], expected, 1e-11)
+
+
+def test_a_date_names_its_group():
+    data = table().assign(day=pd.to_datetime(["2024-03-01", "2024-03-02"] * 80))
+    day = data.day[0]
+    for by, key in ("day", day), (["day", "g"], (day, "a")):
+        fits = sq.fit_groups("y ~ x", data, by=by)
+        assert key in fits
+        assert fits[key].n <= 80
+        assert fits.get(object()) is None
+
+
+def test_no_group_fits():
+    for formula in ("y ~ x + w", "y ~ x + w + g"):
+        fits = sq.fit_groups(formula, table()[:2], by="y")
+        assert (len(fits), len(fits.failed), len(fits.table())) == (0, 2, 0)

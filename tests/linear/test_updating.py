@@ -247,3 +247,35 @@ def test_days_with_no_rows_are_not_one_file(tmp_path):
         rows.to_csv(tmp_path / name)
     fit = sq.fit("y ~ x", [tmp_path / "old", tmp_path / "none"])
     assert fit.update([tmp_path / "none", tmp_path / "new"]).n == N
+
+
+def test_numbers_become_text_beside_text_that_spells_none_of_them():
+    old, new = ROWS[:20].assign(g=[2, 10] * 10), ROWS[20:].assign(g=["3a", "b"] * 10)
+    whole = sq.fit("y ~ z + C(g)", pd.concat([old.astype({"g": str}), new]))
+    found = sq.fit("y ~ z + C(g)", old).update(new)
+    assert found.terms == whole.terms
+    np.testing.assert_allclose(found.coef, whole.coef, rtol=1e-12)
+
+
+def test_a_groups_fit_holds_its_part_of_the_file(tmp_path):
+    ROWS.assign(site=["north", "south"] * 20).to_csv(path := tmp_path / "rows.csv", index=False)
+    fits, whole = sq.fit_groups("y ~ z", path, by="site"), sq.fit("y ~ z", path)
+    assert sq.merge(fits).n == whole.n
+    assert "north" not in str(fits["north"].holds)
+    for twice in (
+        lambda: sq.merge(fits).update(path),
+        lambda: sq.merge([whole, fits["north"]]),
+        lambda: sq.merge([fits["north"], whole]),
+        lambda: sq.merge([fits["north"], fits["north"]]),
+    ):
+        with pytest.raises(sq.DataError, match="count twice"):
+            twice()
+
+
+@pytest.mark.parametrize("amounts", [["12%", "5%"], ["$1,200", "$5"], ["1,200", "3,000"]])
+def test_an_amount_is_one_level_as_a_number_and_as_text(tmp_path, amounts):
+    rows = ROWS.assign(g=[*amounts * 10, *[amounts[0], "none"] * 10])
+    rows[:20].to_csv(old := tmp_path / "a.csv", index=False)
+    rows[20:].to_csv(new := tmp_path / "b.csv", index=False)
+    found, whole = sq.fit("y ~ z + C(g)", old).update(new), sq.fit("y ~ z + C(g)", rows)
+    np.testing.assert_allclose(found.coef, whole.coef, rtol=1e-9)

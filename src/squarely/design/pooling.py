@@ -1,7 +1,8 @@
 """What must agree before sums that were made apart can be added."""
 
+import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -73,10 +74,33 @@ def common_levels(parts: Sequence[Moments]) -> list[Moments]:
     for at in range(len(parts[0].categories)):
         every = {level for part in parts for level in part.categories[at].levels}
         texts = sorted(level for level in every if isinstance(level, str))
-        spelled = _values_spelled(texts) if len(texts) < len(every) else {}
-        if spelled:
+        if 0 < len(texts) < len(every):
+            spelled = _values_spelled(texts)
             found = [_as_text(part, at, spelled) for part in found]
     return found
+
+
+def part_of(fingerprint: str, group: object) -> str:
+    """The fingerprint of the rows of a file that are in one group."""
+    return f"{fingerprint}/{hashlib.sha256(repr(group).encode()).hexdigest()[:16]}"
+
+
+class Holders:
+    """Who holds the rows of each file, or those of some of its groups."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, dict[str, str]] = {}
+
+    def add(self, fingerprints: Iterable[str], holder: str) -> str | None:
+        """Return an earlier holder of any of the same rows."""
+        pairs, found = [each.partition("/")[::2] for each in fingerprints], None
+        for file, group in pairs:
+            if groups := self._files.get(file):
+                same = groups.get(group, groups.get("")) if group else next(iter(groups.values()))
+                found = found or same
+        for file, group in pairs:
+            self._files.setdefault(file, {})[group] = holder
+        return found
 
 
 def _is_same(a: Formula, b: Formula) -> bool:
@@ -95,7 +119,23 @@ def _values_spelled(texts: list[str]) -> dict[tuple[bool, Level], str]:
         elif _NUMBER.fullmatch(text):
             whole = text.lstrip("+-").isdecimal()
             spelled.setdefault((False, int(text) if whole else float(text)), text)
+        elif (amount := _amount(text)) is not None:
+            spelled.setdefault((False, amount), text)
     return spelled
+
+
+def _amount(text: str) -> float | None:
+    """What a file of numbers would have read for such as 12%, $5 or 1,000. "3h" may be a code."""
+    from squarely.sources.files.numbers import form_of
+    from squarely.sources.files.shapes import shapes_of
+
+    form = form_of(shapes_of([text])[0])
+    if not form or not (form.money or (not form.unit and (form.power or "," in form.marks))):
+        return None
+    digits = re.sub(rf"[^\w{form.decimals[0]}]", "", text[slice(*form.span)]).replace(",", ".")
+    with suppress(ValueError):  # it has an exponent of its own
+        return float(f"{'-' * form.negative}{digits}e{form.power}")
+    return None
 
 
 def _as_text(part: Moments, at: int, spelled: dict[tuple[bool, Level], str]) -> Moments:

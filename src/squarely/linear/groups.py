@@ -1,6 +1,8 @@
 """One least-squares fit for each group of rows, from a single pass."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any
@@ -10,15 +12,12 @@ import numpy as np
 from squarely.design import Batch, Coding, Dataset, Design, bind
 from squarely.design.batch import only_used
 from squarely.design.coding import sorted_levels
-from squarely.design.dataset import check_usable
-from squarely.errors import DataError, FormulaError, OptionError
-from squarely.kernels.eliminate import COEF, EFFECT, PIVOT, SPREAD
-from squarely.kernels.lanes import Floats
-from squarely.kernels.tiles import INVALID, SCALE
-from squarely.language import later
+from squarely.design.pooling import part_of
+from squarely.errors import DataError, OptionError
+from squarely.kernels.tiles import INVALID
+from squarely.linear.cohorts import cohorts
 from squarely.linear.least_squares import from_moments, group_columns
 from squarely.linear.result import Fit
-from squarely.moments import Solution
 from squarely.moments.accumulate import NO_CODES
 from squarely.moments.stacks import Stack, accumulate_each
 from squarely.showing import Shown
@@ -61,18 +60,16 @@ class Groups(Mapping[Any, Fit], Shown):
     def __init__(self, data: Dataset) -> None:
         self._design, self._stack = data.design, data.fold(_accumulate, Stack.merge, placed=False)
         self._notes, self._by = data.source.notes, data.reading.group_name
-        self._columns = group_columns(data)
+        self._columns, self._holds = group_columns(data), data.source.holds
         self._fits: dict[Any, Fit] = {}
         stack = self._stack
         if not stack.keys:
             raise DataError(f"There are no rows with a value of {self._by} to group by.")
-        order = {key: at for at, key in enumerate(stack.keys)}
-        order = {key: order[key] for key in sorted_levels(stack.keys)}
-        failed = self._too_small(order)
-        self._places = (
-            {key: at for key, at in order.items() if key not in failed} if failed else order
-        )
-        self._failed = MappingProxyType(failed)
+        self._cohorts, failed = cohorts(self._design, stack)
+        places = {key: at for at, key in enumerate(stack.keys)}
+        order = [(key, places[key]) for key in sorted_levels(stack.keys)]
+        self._places = {key: at for key, at in order if at not in failed}
+        self._failed = MappingProxyType({key: failed[at] for key, at in order if at in failed})
 
     @property
     def design(self) -> Design:
@@ -113,13 +110,12 @@ class Groups(Mapping[Any, Fit], Shown):
         return self._table
 
     def __getitem__(self, key: Any) -> Fit:
-        if key not in self._places and key not in self._failed and not isinstance(key, tuple):
-            labels: Any = series_column([key], "label")  # a date, say, as its level is spelled
-            key = (*labels.levels, key)[0]
-        if key not in self._fits:
+        if (key := self._spelled(key)) not in self._fits:
             if key in self._failed:
                 raise KeyError(f"Group {key!r} has no fit: {self._failed[key]}")
-            self._fits[key] = from_moments(self._design, self._stack.of(self._places[key]))
+            fit = from_moments(self._design, self._stack.of(self._places[key]))
+            holds = tuple(part_of(each, (self._by, key)) for each in self._holds)
+            self._fits[key] = replace(fit, holds=holds) if holds else fit
         return self._fits[key]
 
     def __iter__(self) -> Iterator[Any]:
@@ -129,76 +125,42 @@ class Groups(Mapping[Any, Fit], Shown):
         return len(self._places)
 
     def __contains__(self, key: object) -> bool:
-        return key in self._places
+        return self._spelled(key) in self._places
 
-    def _too_small(self, order: dict[Any, int]) -> dict[Any, str]:
-        design, stack, failed = self._design, self._stack, {}
-        least = len(Coding.of(design, stack.moments).terms) if not design.categories else np.inf
-        for at in np.flatnonzero(stack.moments.counts < least).tolist():
-            key, moments = stack.keys[at], stack.of(at)
-            try:
-                check_usable(design, moments)
-                needed = len(Coding.of(design, moments).terms)
-            except (DataError, FormulaError) as error:
-                failed[key] = str(error)
-                continue
-            if moments.n < needed:
-                failed[key] = later(
-                    "Too few usable rows: {n:,} for {needed:,} coefficients.",
-                    n=moments.n,
-                    needed=needed,
-                )
-        return {key: failed[key] for key in order if key in failed} if failed else {}
+    def _spelled(self, key: Any) -> Any:
+        """A key as its level is spelled: a date, say, as text."""
+        if isinstance(key, tuple):
+            return key if key in self._places else tuple(map(self._spelled, key))
+        if key in self._places or key in self._failed:
+            return key
+        with suppress(DataError):  # it can be no level
+            labels: Any = series_column([key], "label")
+            return (*labels.levels, key)[0]
+        return key
 
     @cached_property
     def _table(self) -> Table:
-        terms, (coef, std_err), figures = (
-            self._each() if self._design.categories else self._at_once()
-        )
+        places = np.fromiter(self._places.values(), int, len(self))
+        rows = np.zeros(len(self._stack.keys), int)
+        rows[places] = np.arange(len(self))
+        cohorts = sorted(self._cohorts, key=lambda cohort: rows[cohort.places].min())
+        terms = list(dict.fromkeys(term for cohort in cohorts for term in cohort.coding.terms))
+        if not terms and not self._design.categories:
+            terms = list(Coding.of(self._design, self._stack.moments).terms)
+        names = [*terms, *(f"se({term})" for term in terms), "sigma", "r2", "rmse"]
+        column_of = {term: at for at, term in enumerate(terms)}
+        figures = np.full((len(names), len(self)), np.nan)
+        for cohort in cohorts:
+            own = np.array([column_of[term] for term in cohort.coding.terms])
+            picks = np.r_[own, own + len(terms), -3:0]
+            figures[picks[:, None], rows[cohort.places]] = cohort.solve(self._stack).T
         columns: dict[str, Any] = {self._by: np.fromiter(self._places, object, len(self))}
-        listed = [
-            ("n", self._stack.moments.counts[list(self._places.values())].astype(int)),
-            *zip(terms, coef.T, strict=True),
-            *zip((f"se({term})" for term in terms), std_err.T, strict=True),
-            *zip(("sigma", "r2", "rmse"), figures, strict=True),
-        ]
-        for name, values in listed:
+        counts = self._stack.moments.counts[places].astype(int)
+        for name, values in zip(["n", *names], [counts, *figures], strict=True):
             while name in columns:  # a predictor may itself be called n
                 name += "_"
             columns[name] = values
         return Table(columns)
-
-    def _each(self) -> tuple[Sequence[str], Floats, Floats]:
-        """Fit by fit, since each has its own levels, and perhaps its own baseline."""
-        fits = list(self.values())
-        terms = {
-            term: at for at, term in enumerate(dict.fromkeys(t for fit in fits for t in fit.terms))
-        }
-        estimates = np.full((2, len(fits), len(terms)), np.nan)
-        for row, fit in enumerate(fits):
-            estimates[:, row, [terms[term] for term in fit.terms]] = fit.coef, fit.std_err
-        return (
-            list(terms),
-            estimates,
-            np.array([[f.sigma, f.r2, f.rmse] for f in fits]).reshape(-1, 3).T,
-        )
-
-    def _at_once(self) -> tuple[Sequence[str], Floats, Floats]:
-        moments, rows = self._stack.moments, list(self._places.values())
-        coding = Coding.of(self._design, moments)
-        figures, first = (
-            self._stack.solve(coding.basis)[:, rows],
-            int(self._design.formula.intercept),
-        )
-        units = Solution(coding.basis, moments.form[:, 0], figures, figures, figures)
-        loss, explained = figures[PIVOT, :, -1], (figures[EFFECT, :, first:-1] ** 2).sum(1)
-        spare = moments.counts[rows] - np.count_nonzero(figures[PIVOT, :, :-1], 1)
-        with np.errstate(all="ignore"):
-            noise = np.sqrt(loss / np.where(spare, spare, np.nan))
-            rmse = np.sqrt(loss / moments.sums[0, rows, 0, 0]) / units.form[SCALE, -1]
-            scores = np.array([noise * units.unit, explained / (explained + loss), rmse])
-        estimates = units.unscaled(np.array([figures[COEF], figures[SPREAD] * noise[:, None]]))
-        return coding.terms, estimates, scores
 
 
 def _accumulate(batch: Batch) -> Stack:

@@ -8,7 +8,7 @@ from typing import Any
 from squarely import moments as sums
 from squarely.design import Batch, Dataset, Design, bind_new
 from squarely.design.dataset import check_usable
-from squarely.design.pooling import common_design, common_levels, require_formula
+from squarely.design.pooling import Holders, common_design, common_levels, require_formula
 from squarely.errors import DataError, DataTypeError, OptionError, SquarelyWarning, warn
 from squarely.linear.aliasing import warn_of_aliases
 from squarely.linear.least_squares import from_moments
@@ -32,14 +32,14 @@ def update(fit: Fit, x: Any, y: Any = None, *, weights: Any = None, force: bool 
     data = _new_rows(fit.design, x, y, weights)
     data.source.expect_one_pass()
     new = data.fold(Batch.moments, sums.merge, placed=False)
-    held = dict.fromkeys(fit.holds, "The model already holds the rows of")
+    holders = Holders()
+    holders.add(fit.holds, "The model already holds the rows of")
     for name, fingerprint in () if force else data.source.files:
-        if fingerprint in held:
+        if holder := holders.add([fingerprint], f"{name} has the same contents as"):
             raise DataError(
-                f"{held[fingerprint]} {name}, so they would count twice. Nothing was added. "
+                f"{holder} {name}, so they would count twice. Nothing was added. "
                 f"Leave the file out. {_FORCE}"
             )
-        held[fingerprint] = f"{name} has the same contents as"
     result = _pooled(fit.design, [fit.moments, new], [fit], data.source.holds)
     return replace(result, notes=data.source.notes)
 
@@ -64,15 +64,14 @@ def merge(
     if not parts:
         raise OptionError("There are no fits to merge. Give at least one.")
     names = names or [f"fit {at}" for at in range(1, len(parts) + 1)]
-    holders: dict[str, int] = {}
-    for at, (name, part) in enumerate(zip(names, parts, strict=True)):
+    holders = Holders()
+    for name, part in zip(names, parts, strict=True):
         require_least_squares(part, name)
-        for fingerprint in () if force else part.holds:
-            if (first := holders.setdefault(fingerprint, at)) != at:
-                raise DataError(
-                    f"Both {names[first]} and {name} hold the rows of one file, which would count "
-                    f"twice. Leave one out. {_FORCE}"
-                )
+        if not force and (first := holders.add(part.holds, name)):
+            raise DataError(
+                f"Both {first} and {name} hold the rows of one file, which would count twice. "
+                f"Leave one out. {_FORCE}"
+            )
     design = common_design([part.design for part in parts], names)
     return _pooled(design, [part.moments for part in parts], parts)
 
