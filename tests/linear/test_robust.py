@@ -117,3 +117,24 @@ def test_standardised_coefficients_are_those_of_standardised_columns():
     table = sq.fit("y ~ year + a", numbers * [1e200, 1, 1e-9]).standardized()
     assert_digits(table["coef"], theirs.params[1:], 11)
     assert_digits(table["std_err"], theirs.bse[1:], 11)
+
+
+@pytest.mark.parametrize("likeness", [0, 5, 1e3, 1e6])
+def test_leverage_keeps_13_digits_in_a_wide_model(likeness):
+    rng = np.random.default_rng(2)
+    x = rng.integers(0, 999, (40, 9)) + likeness * rng.integers(0, 999, (40, 1))
+    x[0] *= 1000
+    y, g = rng.integers(0, 999, 40), np.arange(40) % 2
+    data = pd.DataFrame(x).add_prefix("x").assign(y=y, g=g == 1)
+    design = exact.design([*x.T, g])
+    leverage = (design @ exact.fit([*x.T, g], y).inverse * design).sum(1)
+    assert_digits(sq.fit("y ~ .", data).check(data).leverage, leverage, 13)
+
+
+def test_the_vif_of_a_category_with_many_levels():
+    data = DATA.assign(g=np.arange(48) % 12)
+    dummies = pd.get_dummies(data.g, drop_first=True)
+    r = np.corrcoef(np.column_stack([data.a, data.year, dummies]).T)
+    expected = np.linalg.det(r[:2, :2]) * np.linalg.det(r[2:, 2:]) / np.linalg.det(r)
+    assert_digits(sq.fit("y ~ a + year + C(g)", data).vif()["vif"][2], expected, 12)
+    assert sq.fit("y ~ C(g)", data).vif()["vif"].tolist() == [1]

@@ -6,8 +6,9 @@ import numpy as np
 
 from squarely.errors import OptionError
 from squarely.formula import term_label
-from squarely.kernels.algebra import inner
+from squarely.kernels.eliminate import SPREAD
 from squarely.kernels.lanes import Floats, Indices
+from squarely.kernels.products import times, transposed
 from squarely.language import later
 from squarely.linear.distributions import f_tail, t_critical
 from squarely.linear.estimate import Estimate
@@ -58,12 +59,17 @@ def vif(fit: Estimate) -> Table:
         raise OptionError("Variance inflation is defined only for a model with an intercept.")
     solution, columns = fit.solution, _kept(fit)
     spreads, user = deviations(fit.moments, solution.basis)[1], solution.basis.order
-    factors = []
+    alone = spreads[0].diagonal()[user[:-1]] * solution.figures[SPREAD, : len(user) - 1] ** 2
+    every, factors = np.flatnonzero(solution.pivots)[1:], []
     for own in columns.values():
-        loadings = fit.loadings(solution.raw[:, own])
-        blocks = inner(loadings, loadings), spreads[:, user[own][:, None], user[own]]
-        pivots = [sequential_squares(block, np.zeros((2, len(own))))[1] for block in blocks]
-        factors.append(np.prod(pivots[0] * pivots[1]) if len(own) else math.nan)
+        if len(own) < 2:
+            factors.append(alone[own[0]] if len(own) else math.nan)
+            continue
+        # The other terms' columns have the same factor, and may be far fewer.
+        block = min(own, np.setdiff1d(every, own), key=len)
+        matrices = _covariance(fit, block), spreads[:, user[block][:, None], user[block]]
+        pivots = [sequential_squares(each, np.zeros((2, len(block))))[1] for each in matrices]
+        factors.append(np.prod(pivots[0] * pivots[1]))
     df = np.array([*map(len, columns.values())], int)
     adjusted = np.array(factors) ** (0.5 / np.maximum(df, 1))
     return Table(
@@ -115,7 +121,13 @@ def _each_last(fit: Estimate, columns: dict[str, Indices]) -> list[float]:
 
 def _dropping(fit: Estimate, own: Indices, gone: list[Indices]) -> float:
     """What the loss gains when the columns `own` follow those that are `gone` out of the model."""
-    raw: Floats = fit.solution.raw[:, np.concatenate([*gone, own])]
-    loadings = fit.loadings(raw)
-    squares = sequential_squares(inner(loadings, loadings), raw[:, :, len(fit.effects)])[0]
+    places = np.concatenate([*gone, own])
+    coef = fit.solution.raw[:, places, len(fit.effects)]
+    squares = sequential_squares(_covariance(fit, places), coef)[0]
     return math.fsum(squares[len(squares) - len(own) :])
+
+
+def _covariance(fit: Estimate, places: Indices) -> Floats:
+    """Of these coefficients, over sigma², for classical errors."""
+    loadings = fit.loadings(fit.solution.raw[:, places])
+    return times(loadings, transposed(loadings))

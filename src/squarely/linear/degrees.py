@@ -5,7 +5,7 @@ The Moments of the highest degree hold those of every lower one, so one pass fit
 
 import math
 from collections.abc import Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -31,15 +31,8 @@ class Contest:
     """The degrees from 1 up, each fitted to the folds of `data`, which is of degree 1."""
 
     def __init__(self, data: Dataset, split: Split) -> None:
-        formula, kinds = data.design.formula, data.design.kinds
-        if not any(len(shape.monomial) == len(shape.term) == 1 for shape in data.design.shapes):
-            raise OptionError("There is no numeric column to take powers of. Leave out the degree.")
-        self._terms = [frozenset(formula.terms)]
-        for degree in range(2, _DEGREES + 1):
-            self._terms.append(frozenset(raised(formula, kinds, degree).terms))
-            if len(self._terms[-1]) - len(formula.terms) > _TERMS:
-                break
-        self._data, self._split = data.with_degree(len(self._terms)), split
+        design, self._terms = _ladder(data.design)
+        self._data, self._split = data._replace(reading=data.reading._replace(design=design)), split
         self._folds = split.moments(self._data)
         self._whole = reduce(merge, self._folds)
         check_usable(self._data.design, self._whole)
@@ -64,9 +57,8 @@ class Contest:
         pooled = [reduce(Misses.merge, each) for each in by_degree]
         sizes = np.array([each.rmse for each in pooled])
         best = int(np.nan_to_num(sizes, nan=np.inf).argmin())
-        spread = np.ptp(
-            self._whole.census[[LOWEST, HIGHEST], -1]
-        )  # a miss of 1e-12 of this is only rounding
+        # A miss of 1e-12 of the target's range is only rounding.
+        spread = np.ptp(self._whole.census[[LOWEST, HIGHEST], -1])
         bound = sizes[best] * math.sqrt(1 + _relative_error(by_degree[best])) + 1e-12 * spread
         degree = int((sizes <= bound).argmax()) + 1
         scores = {
@@ -95,6 +87,17 @@ def estimate(design: Design, moments: Moments, only: frozenset[Term] | None = No
     """The fit of some folds, with perhaps `only` some of the design's terms."""
     coding = Coding.of(design, moments, only)
     return Estimate(coding, moments, solve(moments, coding.basis))
+
+
+@lru_cache(16)
+def _ladder(design: Design) -> tuple[Design, list[frozenset[Term]]]:
+    """The design of the highest degree to try, and the terms of each degree."""
+    if not any(len(shape.monomial) == len(shape.term) == 1 for shape in design.shapes):
+        raise OptionError("There is no numeric column to take powers of. Leave out the degree.")
+    terms = [frozenset(design.formula.terms)]
+    while len(terms) < _DEGREES and len(terms[-1]) - len(terms[0]) <= _TERMS:
+        terms.append(frozenset(raised(design.formula, design.kinds, len(terms) + 1).terms))
+    return design.with_degree(len(terms)), terms
 
 
 def _relative_error(folds: Sequence[Misses]) -> float:

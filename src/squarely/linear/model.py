@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any
 
@@ -43,7 +43,7 @@ class LinearModel(ABC):
     def design(self) -> Design:
         return self.coding.design
 
-    @property
+    @cached_property
     def formula(self) -> str:
         return str(self.design.formula)
 

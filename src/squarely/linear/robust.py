@@ -52,9 +52,9 @@ def sandwich(fit: Estimate, data: Dataset, kind: str) -> Sandwich:
     seen, blind = data.scan(
         weigh, lambda a, b: (merge(a[0], b[0]), _merge_some(a[1], b[1])), placed=False
     )
-    meat = np.array(
-        multiply(_whitened(fit, seen), (fit.n / fit.df_resid if kind == "HC1" else 1.0, 0.0))
-    )
+    meat = _whitened(fit, seen)
+    if kind == "HC1":
+        meat = np.array(multiply(meat, (fit.n / fit.df_resid, 0.0)))
     return Sandwich(kind, meat, blind and _whitened(fit, blind))
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from squarely.design import Batch
 from squarely.errors import DataError, OptionError
-from squarely.formula import Expression, names_in
+from squarely.formula import Expression, Name, names_in
 from squarely.kernels.lanes import Floats, Indices
 from squarely.kernels.tiles import HIGHEST, LOWEST
 from squarely.linear.calibration.undoing import solved
@@ -16,6 +16,8 @@ from squarely.linear.estimate import Estimate
 from squarely.linear.intervals import Bands
 
 _Gap = Callable[[Floats, Indices], Floats]  # of a value of x for each of these measurements
+
+_STRIDES = np.geomspace(0.01, 100, 70)  # short ones, since a polynomial's band may be left briefly
 
 
 class Curve:
@@ -46,7 +48,7 @@ class Curve:
 
     def unwrapped(self, values: Floats) -> Floats:
         """Values of the predictor as those of the feature. The first row is NaN if it has none."""
-        if len(names_in(self.predictor)) != 1:
+        if isinstance(self.predictor, Name) or len(names_in(self.predictor)) != 1:
             return values
         if (found := solved(self.predictor, values, self.range)) is None:
             raise OptionError(
@@ -87,30 +89,44 @@ class Curve:
 
     def ends(self, x: Floats, y: Floats, spread: Floats) -> Floats:
         """The least and the greatest x at which the prediction band holds y."""
-        fit, reach, every = self.fit, self.bands.reach, np.arange(len(x))
+        reach, every = self.bands.reach, np.arange(len(x))
         ends: Floats = np.array([x, x])
 
         def excess(at: Floats, rows: Indices) -> Floats:
-            variances = self.bands.variances(self._batch(at))[1] + spread[rows]
+            variances = self._variances(at) + spread[rows]
             half: Floats = reach * np.sqrt(variances)
             return abs(self._residuals(at, y[rows])) - half
 
         if not reach:
             return ends
-        if np.isnan(excess(np.full(1, self.range[0] + 0.618 * self.width), every[:1])[0]):
+        if np.isnan(reach * self._variances(np.full(1, self.range[0] + 0.618 * self.width))[0]):
             return ends * np.nan
-        if self.is_line and abs(fit.t[self._slope]) <= t_critical(self.bands.level, fit.df_test):
-            ends[0], ends[1] = -np.inf, np.inf  # Fieller's set is everything, or two rays
-            return ends
-        for turn in () if self.is_line else self._turns():  # the band may come back to y
+        if self.is_line:
+            return self._fieller(x, spread)
+        for turn in self._turns():  # the band may come back to y
             held = excess(np.full(len(x), turn), every) <= 0
             ends[:, held] = np.minimum(ends[0, held], turn), np.maximum(ends[1, held], turn)
-        # A line's band is left once, so long strides are safe. A polynomial's may be left briefly.
-        strides = np.geomspace(0.1, 1e15, 17) if self.is_line else np.geomspace(0.01, 100, 70)
-        scale = self.width + abs(x - self.range[0]) * self.is_line
-        return np.array(
-            [_edge(excess, e, side * scale, strides) for e, side in zip(ends, (-1, 1), strict=True)]
-        )
+        return np.array([_edge(excess, ends[0], -self.width), _edge(excess, ends[1], self.width)])
+
+    def _fieller(self, x: Floats, spread: Floats) -> Floats:
+        """A line's ends are the roots of a quadratic. Lengths are in widths of the range."""
+        fit, low, width = self.fit, self.range[0], self.width
+        g = (t_critical(self.bands.level, fit.df_test) / fit.t[self._slope]) ** 2
+        if not g < 1:  # the set is everything, or two rays
+            return np.array([x - np.inf, x + np.inf])
+        unit = (self.bands.reach / (fit.coef[self._slope] * width)) ** 2
+        # The band's half-width, squared, is a parabola in x. Two points find its waist.
+        first, last = unit * self._variances(np.array([low, low + width]))
+        waist = 0.5 - (last - first) / (2 * g) if g else 0.5
+        least = unit * (self._variances(np.array([low + waist * width]))[0] + spread)
+        away = (x - low) / width - waist
+        lean = g * away
+        far = lean + np.copysign(np.sqrt(lean * away + (1 - g) * least), away)
+        steps = far / (1 - g), -(lean * away + least) / far  # in this form, nothing cancels
+        return np.array([x + width * np.minimum(*steps), x + width * np.maximum(*steps)])
+
+    def _variances(self, x: Floats) -> Floats:
+        return self.bands.variances(self._batch(x))[1]
 
     def _batch(self, x: Floats, y: Floats | None = None) -> Batch:
         return Batch(self.fit.design, [x], [], y, None, None, range(len(x)), str)
@@ -148,11 +164,11 @@ def _named(expression: Expression) -> str:
     return names[0] if len(names) == 1 else str(expression)
 
 
-def _edge(excess: _Gap, start: Floats, unit: Floats, strides: Floats) -> Floats:
+def _edge(excess: _Gap, start: Floats, unit: float) -> Floats:
     """Walk from `start` until `excess` is positive, and find where it turned. Infinity is never."""
-    inside, outside, rows = start.copy(), unit * np.inf, np.arange(len(start))
-    for stride in strides:
-        at = start[rows] + unit[rows] * stride
+    inside, outside, rows = start.copy(), start + unit * np.inf, np.arange(len(start))
+    for stride in _STRIDES:
+        at = start[rows] + unit * stride
         left = excess(at, rows) > 0
         outside[rows[left]], inside[rows[~left]] = at[left], at[~left]
         if not len(rows := rows[~left]):

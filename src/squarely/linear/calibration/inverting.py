@@ -79,8 +79,9 @@ def invert(fit: Estimate, y: Any, level: float = 0.95, weights: Any = None) -> C
         values = evaluate(target, {names[0]: measured}, "row {}".format)
     found, known = np.full((3, len(values)), np.nan), ~np.isnan(values)
     if known.any():
-        found[0, known] = x = curve.solve(values[known], measured[known])
-        found[1:, known] = curve.ends(x, values[known], spread[known])
+        rows = slice(None) if known.all() else known
+        found[0, rows] = x = curve.solve(values[rows], measured[rows])
+        found[1:, rows] = curve.ends(x, values[rows], spread[rows])
     slack = 4e-16 * abs(curve.range).max() + 1e-13 * curve.width
     beyond = (found[0] < curve.range[0] - slack) | (found[0] > curve.range[1] + slack)
     found = curve.unwrapped(found)
@@ -97,7 +98,8 @@ def invert(fit: Estimate, y: Any, level: float = 0.95, weights: Any = None) -> C
                 f"{curve.written_range()}. The model may not hold there."
             )
         )
-    columns: list[Any] = [measured, found[0], found[1:].min(0), found[1:].max(0), beyond]
+    ends = np.minimum(*found[1:]), np.maximum(*found[1:])
+    columns: list[Any] = [measured, found[0], *ends, beyond]
     for column in columns:
         column.flags.writeable = False
     y, x, lower, upper, outside = columns if given.ndim else [each.item() for each in columns]

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from squarely.design import Design
 from squarely.kernels.eliminate import COEF, EFFECT
 from squarely.kernels.inputs import Array
 from squarely.kernels.tiles import ROUNDING, Codes
@@ -26,11 +28,8 @@ class Auxiliary:
     """The sums for a fit's columns, `more` variables after its own, and some further products."""
 
     def __init__(self, fit: Estimate, more: int, products: Sequence[Monomial] = ()) -> None:
-        design = fit.design
-        terms = [(tuple(sorted(s.categories.values())), s.monomial) for s in design.shapes]
-        terms += [((), product) for product in products]
-        first = design.layout.variables  # the target's number in the fit
-        self.layout = Layout(first + more, len(design.categories), terms)
+        first = fit.design.layout.variables  # the target's number in the fit
+        self.layout = _layout(fit.design, more, tuple(products))
         self.levels, self.rounding = fit.coding.levels, fit.solution.form[ROUNDING, :first]
         self.more = [Column((), (), (v,)) for v in range(first, first + more)]
 
@@ -41,7 +40,7 @@ class Auxiliary:
         return moments
 
     def regress(self, moments: Moments, columns: Sequence[Column]) -> Regression:
-        solution = solve(moments, Basis(self.layout, self.levels, columns))
+        solution = solve(moments, _basis(self.layout, self.levels, tuple(columns)))
         effects = solution.figures[EFFECT, int(columns[0] == ONES) : len(columns)]
         return Regression(
             math.fsum((effects * solution.unit) ** 2),
@@ -49,3 +48,14 @@ class Auxiliary:
             int(np.count_nonzero(solution.pivots)),
             float(solution.unscaled(solution.figures[COEF])[-1]),
         )
+
+
+# Checks of one model on many sets of rows would spend most of their time making these.
+_basis = lru_cache(64)(Basis)
+
+
+@lru_cache(16)
+def _layout(design: Design, more: int, products: tuple[Monomial, ...]) -> Layout:
+    terms = [(tuple(sorted(s.categories.values())), s.monomial) for s in design.shapes]
+    terms += [((), product) for product in products]
+    return Layout(design.layout.variables + more, len(design.categories), terms)

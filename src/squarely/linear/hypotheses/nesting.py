@@ -1,7 +1,5 @@
 """Whether one model is a special case of another. What cannot be shown from them counts as no."""
 
-from collections import Counter
-from collections.abc import Iterable
 from typing import TypeAlias
 
 from squarely.design.design import Shape
@@ -48,10 +46,8 @@ class _Space:
             if not level
         }
         for shape in sorted(fit.design.shapes, key=lambda shape: len(shape.categories)):
-            (categories, bases), among = (
-                _parts(fit, shape),
-                tuple(sorted(shape.categories.values())),
-            )
+            categories, bases = _parts(fit, shape)
+            among = tuple(sorted(shape.categories.values()))
             # A category that has lost its baseline needs the rest of its term, to stand for that.
             if all(
                 (among, shape.monomial, at) in with_baseline
@@ -61,6 +57,8 @@ class _Space:
                 self._full.setdefault(_product(bases), []).append(categories)
         # I(x - 3) gives x, if the model has the other parts of that sum.
         for at, base in enumerate(fit.design.predictors, 1):
+            if isinstance(base, Name):
+                continue
             lacking = [part for part in _addends(base) if not self._has(frozenset(), part)]
             if len(lacking) == 1 and Column((), (), (at,)) in fit.coding.basis.columns:
                 self._full.setdefault(_product(lacking[0]), []).append(frozenset())
@@ -80,7 +78,7 @@ class _Space:
         rest = bases[: sums[0]] + bases[sums[0] + 1 :]
         return all(self._has(categories, rest + part) for part in _addends(bases[sums[0]]))
 
-    def _has(self, categories: Categories, bases: Iterable[Expression]) -> bool:
+    def _has(self, categories: Categories, bases: list[Expression]) -> bool:
         return any(categories <= each for each in self._full.get(_product(bases), ()))
 
 
@@ -89,8 +87,8 @@ def _parts(fit: Estimate, shape: Shape) -> tuple[Categories, list[Expression]]:
     return categories, [fit.design.predictors[v - 1] for v in shape.monomial]
 
 
-def _product(bases: Iterable[Expression]) -> Product:
-    return frozenset(Counter(bases).items())
+def _product(bases: list[Expression]) -> Product:
+    return frozenset([(base, bases.count(base)) for base in bases])
 
 
 def _addends(expression: Expression) -> list[list[Expression]]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from squarely.errors import DataError
 from squarely.formula import Expression
-from squarely.kernels.algebra import mirrored
 from squarely.kernels.double import divide, multiply, subtract
 from squarely.kernels.lanes import Floats
 from squarely.kernels.tiles import HIGHEST, LOWEST, SCALE
@@ -33,16 +32,17 @@ class Profile(NamedTuple):
 def profiles(fit: Estimate) -> list[Profile]:
     """Of each numeric predictor, and then of the target."""
     moments, size = fit.moments, fit.design.layout.variables + 1
-    sums = mirrored(moments.sums[:, :size, :size])
-    means = np.array(divide(sums[:, 0, 1:], sums[:, 0, 0]))
-    centred = subtract(sums[:, 1:, 1:], multiply(sums[:, 1:, :1], means[:, None]))[0]
-    lowest, highest = moments.census[[LOWEST, HIGHEST], 1:]
-    lengths = np.sqrt(np.maximum(centred.diagonal(), 0)) * (lowest < highest)
+    sums, each = moments.sums, np.arange(1, size)
+    totals, lowest, highest = sums[:, each, 0], *moments.census[[LOWEST, HIGHEST], 1:]
+    means = divide(totals, sums[:, 0, 0])
+    squares = subtract(sums[:, each, each], multiply(totals, means))[0]
+    crosses = subtract(sums[:, size - 1, each], multiply(totals[:, -1], means))[0]
+    lengths = np.sqrt(np.maximum(squares, 0)) * (lowest < highest)
     products: Floats = lengths * lengths[-1]
-    correlations = np.divide(centred[-1], products, np.zeros(size - 1), where=products > 0)
+    correlations = np.divide(crosses, products, np.zeros(size - 1), where=products > 0)
     spreads = lengths / math.sqrt(sums[0, 0, 0]) / moments.form[SCALE, 1:]
-    places = zip(lowest, moments.means[1:], highest, strict=True)
-    return list(map(Profile, places, spreads, correlations))
+    places = zip(lowest.tolist(), moments.means[1:].tolist(), highest.tolist(), strict=True)
+    return list(map(Profile, places, spreads.tolist(), correlations.tolist()))
 
 
 def require_same_rows(a: Estimate, b: Estimate, numbers: tuple[int, int]) -> None:

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from squarely.errors import DataError, OptionError
-from squarely.kernels.algebra import doubled, inner
+from squarely.kernels.algebra import doubled
 from squarely.kernels.double import subtract
 from squarely.kernels.lanes import Floats, Indices
+from squarely.kernels.products import times
 from squarely.linear.distributions import f_tail
 from squarely.linear.estimate import Estimate, frozen
 from squarely.linear.hypotheses import equations
@@ -60,13 +61,13 @@ def test(fit: Estimate, hypothesis: Any) -> Test:
         )
     if not len(kept := _independent(matrix)):
         raise OptionError('The hypothesis says nothing of the coefficients. Try such as "x = 0".')
-    if len(_independent(rows)) > len(kept):
+    if len(kept) < len(rows) and len(_independent(rows)) > len(kept):
         raise OptionError("The equations contradict each other. Leave one out.")
     # Each equation is scaled by a power of two, to suit the solution's units.
     exponents = np.frexp(matrix)[1] + solution.exponents
     scales = np.where(matrix != 0, exponents, exponents.min()).max(1)
     scaled = np.ldexp(matrix, solution.exponents - scales[:, None])
-    combined = inner(doubled(scaled), solution.raw[:, solution.basis.place].swapaxes(1, 2))
+    combined = times(doubled(scaled), solution.raw[:, solution.basis.place, : len(fit.effects) + 1])
     gaps = np.array(
         subtract((np.ldexp(rows[:, -1], -scales), 0.0), combined[:, :, len(fit.effects)])
     )
@@ -126,7 +127,9 @@ def _independent(rows: Floats) -> Indices:
     rows = rows[:, rows.any(0)]
     if not rows.size:
         return np.zeros(0, np.int64)
+    if rows.any(1).all() and len(set((rows != 0).argmax(1).tolist())) == len(rows):
+        return np.arange(len(rows))  # each starts at a column of its own
     for axis in (1, 0):
         rows = np.ldexp(rows, -np.frexp(abs(rows).max(axis, keepdims=True))[1])
-    products = inner(doubled(rows), doubled(rows))
+    products = times(doubled(rows), doubled(rows.T))
     return np.flatnonzero(sequential_squares(products, np.zeros((2, len(rows))))[1])
