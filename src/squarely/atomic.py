@@ -16,9 +16,9 @@ _drafts: set[Path] = set()
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Yield a stream whose bytes take the place of `path` if the block ends without an error."""
-    target = Path(path).expanduser()
+    target = expanded(path)
     try:
-        with target.open("wb") if _is_device(target) else _draft(target.resolve()) as stream:
+        with target.open("wb") if _is_device(target) else _draft(_real(target)) as stream:
             yield stream
     except OSError as error:
         # A failed write names no file, and the user has never heard of the draft.
@@ -27,11 +27,16 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """With ~ as the home folder. Unlike pathlib, it allows a file to be called ~old.json."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def may_replace(path: Path) -> bool:
     """Whether permissions let `replacing` write here."""
     if _is_device(path):
         return os.access(path, os.W_OK)
-    return os.access(path.resolve().parent, os.W_OK) and not _is_read_only(path)
+    return os.access(_real(path).parent, os.W_OK) and not _is_read_only(path)
 
 
 def abandon() -> None:
@@ -58,6 +63,10 @@ def _draft(target: Path) -> Iterator[BinaryIO]:
     finally:
         draft.unlink(missing_ok=True)
         _drafts.discard(draft)
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # pathlib's raises RuntimeError for a loop of links
 
 
 def _is_device(path: Path) -> bool:

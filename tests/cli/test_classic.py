@@ -60,6 +60,7 @@ def test_pca(tmp_path):
         (("logistic", "education ~ C(age)", INFERT), "separation"),
         (("logistic", INFERT), "Try:  squarely logistic"),
         (("logistic", FORMULA, INFERT, "--cv", 1), "folds"),
+        (("pca", FORMULA, INFERT), "takes no formula"),
         (("pca", INFERT, "-k", "two"), "k must be"),
     ],
 )

@@ -81,3 +81,10 @@ def test_ctrl_c_during_the_first_imports():
     )
     run = subprocess.run([sys.executable, "-c", code, "--help"], capture_output=True)
     assert (run.returncode, run.stdout, run.stderr) == (130, b"", b"")
+
+
+def test_closed_streams():
+    run = subprocess.run(
+        [*SQUARELY, "predict", "m.json", CARS], preexec_fn=lambda: os.closerange(1, 3)
+    )
+    assert run.returncode == 0

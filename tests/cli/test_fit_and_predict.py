@@ -6,6 +6,7 @@ import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -92,6 +93,8 @@ def test_groups():
     [
         ([CARS], 'Try:  squarely fit "dist ~ speed"'),
         ([CARS, "dist ~ speed"], "formula comes first"),
+        (["dist", Path.home(), "speed", CARS], "in quotes"),
+        (["dist~speed", "+", "speed^2", CARS], "in quotes"),
         (["dist ~ sped", CARS], "Did you mean 'speed'"),
         (["dist ~ speed"], "Name a file"),
         (["dist ~ speed", "nowhere.csv"], "nowhere.csv"),

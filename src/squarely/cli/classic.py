@@ -7,7 +7,7 @@ from typing import Any
 from click import command, option
 
 from squarely.cli import options
-from squarely.cli.formulas import require_formula
+from squarely.cli.formulas import refuse_formula, require_formula
 from squarely.cli.outputs import Outputs, with_outputs
 from squarely.cli.printing import say, show, show_json
 from squarely.cli.reading import Reader, with_reader
@@ -140,6 +140,7 @@ def _unsupervised(kind: str, outputs: Outputs, reader: Reader, **given: Any) -> 
     from squarely.models.tasks import left_out
     from squarely.views.summaries.linear import some
 
+    refuse_formula(reader)
     with reader.open(outputs.paths) as source:
         model = _function(kind)(source, **given)
         outputs.write(model, data := model.fitted_rows(source))

@@ -1,14 +1,13 @@
 """Arguments and options that several commands share."""
 
-import os
 from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
-from pathlib import Path
 from typing import Any
 
 from click import argument, option
 
+from squarely.atomic import expanded
 from squarely.language import require_language
 
 Command = Callable[..., None]
@@ -42,20 +41,16 @@ def gathered(kind: type, *decorators: Decorator) -> Decorator:
 
 def path(*names: str, **settings: Any) -> Decorator:
     """An option that names a file to write."""
-    return option(*names, type=_path, metavar="FILE", **settings)
+    return option(*names, type=expanded, metavar="FILE", **settings)
 
 
 def seed(purpose: str) -> Decorator:
     return option("--seed", default=0, metavar="N", help=f"Decides {purpose}.")
 
 
-def _path(text: str) -> Path:
-    return Path(os.path.expanduser(text))  # noqa: PTH111, as pathlib's raises for ~nobody
-
-
 formula = argument("formula", help='Such as "price ~ area + district".')
-model = argument("model", type=_path, help="A model file, from --save.")
-models = argument("models", nargs=-1, required=True, type=_path, help="Model files, from --save.")
+model = argument("model", type=expanded, help="A model file, from --save.")
+models = argument("models", nargs=-1, required=True, type=expanded, help="Files from --save.")
 weights = option("--weights", metavar="COL", help="A column of weights for the rows.")
 intercept = option("--intercept/--no-intercept", default=True, help="Whether to fit one.")
 linear = together(

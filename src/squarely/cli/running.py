@@ -8,7 +8,8 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, TextIO
 
 from squarely import atomic
 from squarely.cli.printing import say
@@ -23,6 +24,7 @@ def run(app: Callable[..., Any]) -> None:
     atexit.register(gc.freeze)
     # Idle BLAS threads would spin for 2^28 cycles, on the cores that imports and kernels need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+    sys.stdout, sys.stderr = (each or _nowhere() for each in (sys.stdout, sys.stderr))  # if closed
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
@@ -43,6 +45,10 @@ def _explained(error: OSError) -> str:
         return f"There is no room to write {what}. Free some space, or write to another disk."
     where = f" ({error.filename})" if error.filename else ""
     return f"{error.strerror or error}{where}. Check the path and its permissions."
+
+
+def _nowhere() -> TextIO:
+    return Path(os.devnull).open("w")
 
 
 def _stop(number: int, _: object) -> None:

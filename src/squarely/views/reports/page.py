@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Protocol
 import jinja2
 from markupsafe import Markup
 
-from squarely.atomic import replacing
+from squarely.atomic import expanded, replacing
 from squarely.errors import OptionError
 from squarely.language import current, sentences, tr
 from squarely.version import __version__
@@ -81,7 +81,7 @@ class Card(NamedTuple):
 
 def write(path: str | os.PathLike[str], page: Page, command: str | None = None) -> None:
     """`command` is the command line that asked for it, which takes the place of the page's own."""
-    target = Path(path).expanduser()
+    target = expanded(path)
     # With the arguments swapped, `path` is the data itself.
     if target.is_file() and target.suffix.lower() not in ("", ".html", ".htm"):
         raise OptionError(f"A report would overwrite {path}. End the name with .html.")
