@@ -28,10 +28,8 @@ from squarely.kernels.tiles import (
     width,
 )
 
-_TILE = 256  # rows
-_RUN = 8  # tiles whose sums are added in plain float64
+_RUN = 2048  # rows whose sums are added in plain float64
 _PANEL = 128  # columns of a tile that stay in the second-level cache while the rest pass by
-_PIECE = 8 * _TILE  # bytes that one address of `add_block` fetches
 
 
 def add_block(
@@ -42,25 +40,25 @@ def add_block(
     height: int,
     start: int,
     stop: int,
-    ahead: tuple[Any, Any, Any],
+    ahead: tuple[Any, Any, Any, Any],
 ) -> None:
     """Add the dot products of up to four rows of `a` with four others to a block of `out`.
 
-    On the diagonal only the lower triangle is sure to be added. Compiled, it meanwhile prefetches
-    as many doubles as it has columns to go through from each address in `ahead`.
+    On the diagonal only the lower triangle is sure to be added. `ahead` is three addresses and a
+    pace: compiled, it meanwhile prefetches that many bytes from each for every column of `a`.
     """
     out[i : i + height, j : j + 4] += a[i : i + height, start:stop] @ a[j : j + 4, start:stop].T
 
 
 @helper
-def _list_pieces(inputs: Inputs, start: int, pieces: Indices) -> int:
-    """List the memory that the tile from `start` will read, and return the number of pieces."""
+def _list_pieces(inputs: Inputs, start: int, rows: int, pieces: Indices) -> int:
+    """List the memory of some rows in pieces of `rows` doubles, and return their number."""
     count = 0
     for entry in range(len(inputs)):
         down, across = inputs[entry, ROW_STRIDE], inputs[entry, COLUMN_STRIDE]
         for column in range(1 if across < down else inputs[entry, COLUMNS]):
             address = inputs[entry, ADDRESS] + start * down + column * across
-            for offset in range(0, min(down * _TILE, inputs[entry, COLUMNS] * _PIECE), _PIECE):
+            for offset in range(0, rows * min(down, 8 * inputs[entry, COLUMNS]), 8 * rows):
                 if count < len(pieces):
                     pieces[count] = address + offset
                     count += 1
@@ -68,36 +66,52 @@ def _list_pieces(inputs: Inputs, start: int, pieces: Indices) -> int:
 
 
 @helper
-def _add_tile(
-    run: Floats, tile: Floats, columns: int, count: int, pieces: Indices, waiting: int
-) -> None:
-    """Add a tile's cross-products to `run`, while the next tile's rows come in from memory."""
-    idle = np.int64(tile.ctypes.data)
-    blocks = len(tile) // 4 * (len(tile) // 4 + 1) // 2
-    share, done = min(3, (waiting + blocks - 1) // blocks), 0
-    for panel in range(0, columns, _PANEL):
-        for i in range(panel, columns, 4):
-            for j in range(panel, min(i + 4, panel + _PANEL), 4):
-                now = min(share, waiting - done)
-                ahead = (
-                    pieces[done] if now > 0 else idle,
-                    pieces[done + 1] if now > 1 else idle,
-                    pieces[done + 2] if now > 2 else idle,
-                )
-                done += now
-                add_block(run, tile, i, j, min(4, columns - i), 0, padded(count), ahead)
+def _part(pieces: Indices, part: int, halvings: int, rows: int) -> Any:
+    """The address of a part, when each piece has been halved so many times."""
+    return pieces[part >> halvings] + (part * 8 * rows >> halvings & 8 * rows - 1)
 
 
 @helper
-def _fill_clean(tile: Halves, inputs: Inputs, start: int, recipe: Recipe, census: Floats) -> bool:
+def _add_tile(
+    run: Floats, tile: Floats, columns: int, count: int, pieces: Indices, waiting: int
+) -> None:
+    """Add a tile's cross-products to `run`, while the next tile's rows come in from memory.
+
+    They are asked for at an even pace, since a burst of requests would stall the arithmetic.
+    """
+    idle, length = np.int64(tile.ctypes.data), padded(count)
+    blocks, halvings = len(tile) // 4 * (len(tile) // 4 + 1) // 2, 0
+    while halvings < 3 and waiting << (halvings + 1) <= 3 * blocks:
+        halvings += 1
+    pace, parts = 8 >> halvings, min(waiting << halvings, 3 * blocks)
+    done = credit = 0
+    for panel in range(0, columns, _PANEL):
+        for i in range(panel, columns, 4):
+            for j in range(panel, min(i + 4, panel + _PANEL), 4):
+                credit += parts
+                now = (credit >= blocks) + (credit >= 2 * blocks) + (credit >= 3 * blocks)
+                ahead = (
+                    _part(pieces, done, halvings, length) if now > 0 else idle,
+                    _part(pieces, done + 1, halvings, length) if now > 1 else idle,
+                    _part(pieces, done + 2, halvings, length) if now > 2 else idle,
+                    pace,
+                )
+                done, credit = done + now, credit - now * blocks
+                add_block(run, tile, i, j, min(4, columns - i), 0, length, ahead)
+
+
+@helper
+def _fill_clean(
+    tile: Halves, inputs: Inputs, start: int, count: int, recipe: Recipe, census: Floats
+) -> bool:
     """`fill`, hoping that every row counts as in the tile before. False if one does not."""
-    read(inputs, start, 1, _TILE, tile, 1)
+    read(inputs, start, 1, count, tile, 1)
     form, check = recipe.form, spread(0.0)
     for v in range(1, form.shape[1]):
         scale = form[SCALE, v]
         shift = -form[SHIFT, v] * scale
         lowest, highest = spread(census[LOWEST, v]), spread(census[HIGHEST, v])
-        for at in range(0, _TILE, WIDTH):
+        for at in range(0, count, WIDTH):
             x = load(tile[0], v, at)
             lowest, highest, check = lesser(lowest, x), greater(highest, x), check + x
             x = x * scale + shift
@@ -107,8 +121,8 @@ def _fill_clean(tile: Halves, inputs: Inputs, start: int, recipe: Recipe, census
         return False
     for v in range(1, form.shape[1]):
         census[LOWEST, v], census[HIGHEST, v] = tile[1, v, 0], tile[1, v, 1]
-    census[COUNTED, 0] += _TILE
-    expand(tile, _TILE, recipe, False)
+    census[COUNTED, 0] += count
+    expand(tile, count, recipe, False)
     return True
 
 
@@ -126,18 +140,23 @@ def fast_sums(
 def _sum(
     inputs: Inputs, codes: Codes, start: int, stop: int, recipe: Recipe, run: Floats, sums: Halves
 ) -> Floats:
-    tile, census, columns = new_tile(recipe, _TILE), new_census(recipe), width(recipe)
+    columns = width(recipe)
+    # A short tile shares a cache with the next one's rows, which pays unless it is tiny or huge.
+    rows = 128 if 4 < columns <= 256 else 256
+    lead = rows if columns > 32 else 512 if columns <= 4 else 256  # rows that are fetched ahead
+    tile, census = new_tile(recipe, rows), new_census(recipe)
     pieces = np.zeros(len(tile[0]), np.int64)
-    lead = _TILE if columns > 32 else 2 * _TILE  # a narrow tile is done before the next can arrive
     clean = False
-    for at in range(start, stop, _TILE):
-        count = min(_TILE, stop - at)
-        if not (clean and count == _TILE and _fill_clean(tile, inputs, at, recipe, census)):
+    for at in range(start, stop, rows):
+        count = min(rows, stop - at)
+        if not (clean and count == rows and _fill_clean(tile, inputs, at, rows, recipe, census)):
             before = census[COUNTED, 0]
             fill(tile, inputs, codes, at, count, recipe, census, False)
-            clean = census[COUNTED, 0] - before == _TILE and not recipe.weighted
-        _add_tile(run, tile[0], columns, count, pieces, _list_pieces(inputs, at + lead, pieces))
-        if (at - start) // _TILE % _RUN == _RUN - 1 or at + count == stop:
+            clean = census[COUNTED, 0] - before == rows and not recipe.weighted
+        _add_tile(
+            run, tile[0], columns, count, pieces, _list_pieces(inputs, at + lead, rows, pieces)
+        )
+        if (at + rows - start) % _RUN == 0 or at + count == stop:
             for i in range(columns):
                 for j in range(i + 1):
                     put(sums, i, j, add(get(sums, i, j), (run[i, j], 0.0)))

@@ -14,9 +14,8 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-_SHORTEST = 3e-4  # seconds of work that repay handing a span to a thread
+_HANDING = 1e-4  # seconds that it takes to hand a span to a thread, and to merge its answer
 _LONGEST = 0.1  # so that Ctrl-C is heard
-_SPANS = 32  # enough to keep the cores of a large machine equally busy
 
 _local = threading.local()
 
@@ -31,9 +30,8 @@ def count() -> int:
 def spans(rows: int, seconds: float, least_rows: int = 4096) -> list[tuple[int, int]]:
     """Cut rows that take one thread about `seconds` into a power of two of (start, stop) spans."""
     parts = 1
-    while 2 * parts * least_rows <= rows and seconds > parts * (
-        2 * _SHORTEST if parts < _SPANS else _LONGEST
-    ):
+    # Halving the spans must save more than handing out twice as many costs, even on many cores.
+    while 2 * parts * least_rows <= rows and seconds / parts > min(6 * parts * _HANDING, _LONGEST):
         parts *= 2
     if parts == 1:
         return [(0, rows)]

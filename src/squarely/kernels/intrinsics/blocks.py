@@ -50,8 +50,8 @@ def _sweep(
 ) -> None:
     sums = {(r, c): cgutils.alloca_once_value(b, _VECTOR(None)) for r in rows for c in range(4)}
     with cgutils.for_range_slice(b, *span, INT64(_LANES)) as (at, _):
-        for address in ahead:
-            fetch_early(b, b.add(address, b.mul(at, INT64(8))))
+        for address in ahead[:-1]:
+            fetch_early(b, b.add(address, b.mul(at, ahead[-1])))
         left, right = (
             [b.load(pointer(b, a, b.add(top, INT64(k)), at, _LANES), align=8) for k in range(4)]
             for top in (i, i if diagonal else j)
@@ -65,7 +65,7 @@ def _sweep(
         b.store(b.fadd(b.load(target, align=8), totals), target, align=8)
 
 
-@twin(fast.add_block, types.none, MATRIX, MATRIX, *[INDEX] * 5, types.UniTuple(INDEX, 3))
+@twin(fast.add_block, types.none, MATRIX, MATRIX, *[INDEX] * 5, types.UniTuple(INDEX, 4))
 def _add_block(
     b: Any, out: Any, a: Any, i: Any, j: Any, height: Any, start: Any, stop: Any, ahead: Any
 ) -> None:
