@@ -30,7 +30,7 @@ import sys, numpy as np, squarely as sq
 from squarely.kernels import threads
 threads.count = lambda: int(sys.argv[1])
 rng = np.random.default_rng(0)
-for rows, features, noise in (900_000, 3, 1), (300_000, 9, 1e-9), (9_000, 300, 1):
+for rows, features, noise in (900_000, 3, 1), (300_000, 9, 1e-9), (9_000, 300, 1), (900, 150, 1e-9):
     x = rng.random((rows, features))
     y = x.sum(1) + noise * rng.random(rows)
     fit = sq.fit(x, y)

@@ -3,6 +3,7 @@
 import tracemalloc
 
 import numpy as np
+import polars as pl
 import pytest
 
 import squarely as sq
@@ -122,13 +123,32 @@ def test_wide_problems_that_are_not_plain(kind):
     assert fit.sigma == 0
 
 
-@pytest.mark.parametrize("dtype", ["f2", "f4", "i2", ">f8"])
-def test_the_input_is_never_copied_whole(dtype):
+@pytest.mark.parametrize("dtype", ["f2", "f4", "i2", ">f8", "masked"])
+def test_the_input_is_never_copied_whole(dtype, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")  # each converts a slice of its own
     rng = np.random.default_rng(0)
-    x, y = rng.integers(0, 99, (1_500_000, 8), np.int8).astype(dtype), rng.random(1_500_000)
+    x, y = rng.integers(0, 99, (1_500_000, 8), np.int8), rng.random(1_500_000)
+    x = np.ma.masked_equal(x, 0) if dtype == "masked" else x.astype(dtype)
     sq.fit(x[:200_000], y[:200_000])
     tracemalloc.start()
     sq.fit(x[:, ::2], y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 12e6
+
+
+@pytest.mark.parametrize("form", ["masked", "objects", "nulls"])
+def test_gaps_in_any_form_leave_the_same_rows(form):
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(0, 99, (600_000, 4)).astype(float), rng.integers(0, 99, 600_000)
+    gaps = x == 0
+    given = {
+        "masked": lambda: np.ma.masked_array(x, gaps),
+        "objects": lambda: np.where(gaps, None, x),
+        "nulls": lambda: pl.DataFrame(np.where(gaps, np.nan, x)).fill_nan(None),
+    }[form]()
+    kept = ~gaps.any(1)
+    fit = sq.fit(given, y)
+    design = np.c_[np.ones(kept.sum()), x[kept]]
+    np.testing.assert_allclose(fit.coef, np.linalg.lstsq(design, y[kept])[0], 1e-9, 1e-12)
+    assert np.array_equal(np.isnan(fit.predict(given)), ~kept)

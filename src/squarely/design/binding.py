@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from squarely.design.batch import Batch
 from squarely.design.dataset import Dataset, Reading
 from squarely.design.design import Design, Task, raised
 from squarely.errors import DataError, DataTypeError, FormulaError, OptionError
@@ -20,15 +21,17 @@ from squarely.sources import is_table, open_source
 from squarely.sources.arrays import (
     LOOSE,
     Matrix,
-    as_numbers,
+    as_matrix,
     default_names,
     kind_of,
     loose_column,
 )
 from squarely.sources.base import Column, Field, Kind, Source
+from squarely.sources.frames import locate_row
 from squarely.sources.libraries import is_dask, origin, refuse_dask
 
 _WEIGHTS, _GROUPS = Field(f"{LOOSE}weights", "number"), Field(f"{LOOSE}group", "label")
+_FLOAT = np.dtype(float)
 _DASK_ARRAY = ("dask", "Array")
 _TARGETS = {kind: Field(f"{LOOSE}y", kind) for kind in get_args(Kind)}
 
@@ -77,6 +80,23 @@ def bind(
         design = of_columns(*key, degree, bool(intercept), weighing, task)
     source = source.beside(loose) if loose else source
     return Dataset(Reading(design, {}, target, weight, group), source)
+
+
+def plain_batch(x: Any, y: Any, degree: Any, intercept: bool) -> Batch | None:
+    """What `bind` would lead to, sooner, if these are small arrays with nothing to convert."""
+    if not (type(x) is type(y) is np.ndarray and x.dtype == y.dtype == _FLOAT):
+        return None
+    plain = x.ndim < 3 and y.ndim == 1 and x.shape[:1] == y.shape and type(degree) is int
+    if not plain or not 0 < x.size < 1_000_000:
+        return None
+    jit.count_job()
+    design = _of_matrix(x.size // len(x), degree, bool(intercept))
+    return Batch(design, (x,), (), y, None, None, range(len(y)), locate_row)
+
+
+@lru_cache
+def _of_matrix(columns: int, degree: int, intercept: bool) -> Design:
+    return bind(np.zeros((1, columns)), [0.0], degree=degree, intercept=intercept).design
 
 
 def bind_new(
@@ -173,7 +193,7 @@ def open_features(x: Any) -> Source:
         # A list of text is a mistake here, and not a list of paths.
         if is_table(x) and not (isinstance(x, list | tuple) and isinstance(x[0], str)):
             return open_source(x)
-    matrix = x if origin(x) == _DASK_ARRAY else as_numbers(x, "x")
+    matrix = x if origin(x) == _DASK_ARRAY else as_matrix(x, "x")
     if matrix.ndim == 1:
         matrix = matrix[:, None]
     if matrix.ndim != 2 or not matrix.shape[1]:
@@ -221,7 +241,7 @@ def _positional(design: Design, x: Any) -> Source:
     else:
         refuse_dask(x, "x")
         cells = labelled or (design.has_times and not hasattr(x, "dtype"))
-        matrix = np.asarray(x, object) if cells else as_numbers(x, "x")
+        matrix = np.asarray(x, object) if cells else as_matrix(x, "x")
     if matrix.ndim < 2:  # values of the one feature, or else one row
         matrix = matrix.reshape((-1, 1) if len(names) < 2 else (1, -1))
     if matrix.ndim != 2 or (names and matrix.shape[1] != len(names)):

@@ -13,13 +13,13 @@ from squarely.kernels import threads
 from squarely.kernels.inputs import is_readable
 from squarely.kernels.tiles import MISSING
 from squarely.moments import Moments, merge
-from squarely.sources.arrays import LOOSE, MatrixColumns, take
+from squarely.sources.arrays import LOOSE, MatrixColumns, sliced
 from squarely.sources.base import Chunk, Field, Source
 from squarely.sources.columns import array_column
 
 T = TypeVar("T")
 
-_COPIED_CELLS = 1 << 20  # the most that a batch computes or converts, which bounds its memory
+_COPIED_CELLS = 1 << 19  # the most that a batch computes or converts: each thread's memory
 _SLICE = 1 << 17  # rows
 
 
@@ -50,15 +50,15 @@ class Reading(NamedTuple):
         return ", ".join(field.name.strip(LOOSE) for field in self.groups)
 
     def batches(self, chunk: Chunk) -> Iterator[Batch]:
-        """The chunk as one batch; or as several, if columns have to be computed or converted."""
-        if chunk.rows * self.design.layout.variables > _COPIED_CELLS and (
-            copies := self._copies(chunk)
-        ):
-            step = max(4096, _COPIED_CELLS // copies)
-            for start in range(0, chunk.rows, step):
-                yield self.batch(_part(chunk, self.fields, start, min(start + step, chunk.rows)))
-        else:
-            yield self.batch(chunk)
+        return map(self.batch, self.parts(chunk))
+
+    def parts(self, chunk: Chunk) -> list[Chunk]:
+        """The chunk whole; or in slices, if columns have to be computed or converted."""
+        small = chunk.rows * self.design.layout.variables <= _COPIED_CELLS
+        if small or not (copies := self._copies(chunk)):
+            return [chunk]
+        step, fields = max(4096, _COPIED_CELLS // copies), self.fields
+        return [sliced(chunk, fields, at, at + step) for at in range(0, chunk.rows, step)]
 
     def batch(self, chunk: Chunk) -> Batch:
         design, columns = self.design, chunk.columns
@@ -108,7 +108,8 @@ class Reading(NamedTuple):
         count = sum(
             not isinstance(each, Name) for each in (*design.predictors, design.formula.target)
         )
-        if isinstance(columns, MatrixColumns) and is_readable(columns.matrix):
+        if isinstance(columns, MatrixColumns):
+            count += 0 if columns.is_ready else len(columns.names)
             fields = [field for field in self[2:4] if isinstance(field, Field)]
         else:
             fields = list(self.fields)
@@ -186,18 +187,17 @@ def missing(design: Design, moments: Moments) -> dict[str, int]:
 def _fold_chunk(
     reading: Reading, function: Callable[[Batch], T], merge: Callable[[T, T], T], chunk: Chunk
 ) -> T:
-    return reduce(merge, map(function, reading.batches(chunk)))
+    if len(parts := reading.parts(chunk)) == 1:
+        return function(reading.batch(chunk))
+    # Too few parts would idle threads, which `function` may have its own use for.
+    each = threads.ordered if len(parts) >= 2 * threads.count() else map
+    return reduce(merge, each(lambda part: function(reading.batch(part)), parts))
 
 
 def _in_slices(function: Callable[[Batch], T], merge: Callable[[T, T], T], batch: Batch) -> T:
-    step = max(4096, min(_SLICE, 4 * _COPIED_CELLS // batch.design.layout.variables))
+    step = max(4096, min(_SLICE, 8 * _COPIED_CELLS // batch.design.layout.variables))
     if batch.rows <= step:
         return function(batch)
     step = -(-batch.rows // -(-batch.rows // step))  # of even length
     slices = [slice(start, start + step) for start in range(0, batch.rows, step)]
     return reduce(merge, threads.ordered(lambda rows: function(batch.take(rows)), slices))
-
-
-def _part(chunk: Chunk, fields: tuple[Field, ...], start: int, stop: int) -> Chunk:
-    columns = {field: take(chunk.columns[field], slice(start, stop)) for field in fields}
-    return Chunk(columns, stop - start, chunk.start + start, lambda row: chunk.locate(start + row))

@@ -18,10 +18,13 @@ def padded(count: int) -> int:
 
 @maker
 def matrices(count: int, rows: int, columns: int) -> Floats:
-    """Zeros, with room for whole lanes in each row, and each row starting a cache line."""
+    """Zeros, with room for whole lanes in each row, and each row starting a cache line.
+
+    Make large ones outside a kernel: NumPy asks for huge pages, and Numba does not.
+    """
     stride = padded(columns) + 8  # rows a power of two apart would evict each other
     memory = np.zeros(count * rows * stride + 8)
-    skip = -np.int64(memory.ctypes.data) % 64 // 8
+    skip = -np.int64(memory.ctypes.data) % 64 // 8 if len(memory) > 512 else 0  # or too few to care
     return memory[skip : skip + count * rows * stride].reshape((count, rows, stride))
 
 

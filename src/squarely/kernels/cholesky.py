@@ -21,7 +21,7 @@ _PANEL = 32  # rows that stay in the cache while the earlier ones pass by
 
 
 def _room(size: int, copies: int) -> Floats:
-    """To factor in: whole blocks of four. Large arrays come faster from NumPy than from Numba."""
+    """To factor in: whole blocks of four."""
     whole = (size + 3) // 4 * 4
     return matrices(2, copies * whole, whole)
 
@@ -48,7 +48,7 @@ def _factor(work: Floats, size: int) -> bool:
     for panel in range(0, len(low), _PANEL):
         for j in range(0, size, 4):
             for i in range(max(panel, j), min(panel + _PANEL, len(low), size + j + 4), 4):
-                add_block(owed, low, i, j, 4, max(0, i - size) // 8 * 8, j, (idle, idle, idle, 0))
+                add_block(owed, low, i, j, 4, max(0, i - size) // 8 * 8, j, (idle, idle, idle))
                 if not _factor_block(owed, low, i, j):
                     return False
     return True

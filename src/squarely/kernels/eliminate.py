@@ -75,10 +75,10 @@ def is_noise(inverse: Halves, figures: Floats, j: int) -> bool:
 
 
 @maker
-def _eliminate(gram: Halves, figures: Floats, rank: int) -> Halves:
-    """Overwrite `gram` with L, where gram = L·D·Lᵀ, and return the inverse of Lᵀ."""
+def _eliminate(gram: Halves, inverse: Halves, figures: Floats, rank: int) -> None:
+    """Overwrite `gram` with L, where gram = L·D·Lᵀ, and put the inverse of Lᵀ in `inverse`."""
     size = gram.shape[1]
-    inverse, scaled = matrices(2, size, size), matrices(2, 1, size)  # scaled is a row of L·D
+    scaled = matrices(2, 1, size)  # a row of L·D
     end = 0  # past the last column that was kept
     for i in range(size):
         for j in range(end):
@@ -105,7 +105,6 @@ def _eliminate(gram: Halves, figures: Floats, rank: int) -> Halves:
             rank, end = rank - 1, i + 1
     for j in range(end):
         figures[EFFECT, j] = gram[0, size - 1, j] * math.sqrt(figures[PIVOT, j])
-    return inverse
 
 
 @helper
@@ -165,13 +164,23 @@ def _hand_down(inverse: Halves, raw: Halves, j: int) -> None:
 
 
 @maker
-def solve(sums: Halves, problem: Problem, form: Floats, rows: int) -> tuple[Halves, Halves, Floats]:
-    """The inverse, the same for raw columns, and the figures. `rows` caps the rank."""
-    gram = matrices(2, len(problem.picks), len(problem.picks))
-    figures = gather(sums, problem, form, gram)
-    inverse = _eliminate(gram, figures, rows)
-    finish(inverse, gram, figures, problem, form)
-    return inverse, gram, figures
+def solve_into(
+    sums: Halves, problem: Problem, form: Floats, rows: int, inverse: Halves, raw: Halves
+) -> Floats:
+    """Fill in both inverses, and return the figures. `rows` caps the rank."""
+    figures = gather(sums, problem, form, raw)
+    _eliminate(raw, inverse, figures, rows)
+    finish(inverse, raw, figures, problem, form)
+    return figures
 
 
-solve_precisely = Kernel(solve)
+_solve = Kernel(solve_into)
+
+
+def solve_precisely(
+    seconds: float, sums: Halves, problem: Problem, form: Floats, rows: int
+) -> tuple[Halves, Halves, Floats]:
+    """The inverse, the same for raw columns, and the figures."""
+    room = matrices(4, len(problem.picks), len(problem.picks))
+    inverse, raw = room[:2], room[2:]
+    return inverse, raw, _solve(seconds, sums, problem, form, rows, inverse, raw)

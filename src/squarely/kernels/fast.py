@@ -29,6 +29,7 @@ from squarely.kernels.tiles import (
 )
 
 _RUN = 2048  # rows whose sums are added in plain float64
+_SPARSEST = 4  # memory is prefetched whole if at least one double in so many is ours
 _PANEL = 128  # columns of a tile that stay in the second-level cache while the rest pass by
 
 
@@ -40,25 +41,29 @@ def add_block(
     height: int,
     start: int,
     stop: int,
-    ahead: tuple[Any, Any, Any, Any],
+    ahead: tuple[Any, Any, Any],
+    pace: int = 8,
 ) -> None:
     """Add the dot products of up to four rows of `a` with four others to a block of `out`.
 
-    On the diagonal only the lower triangle is sure to be added. `ahead` is three addresses and a
-    pace: compiled, it meanwhile prefetches that many bytes from each for every column of `a`.
+    On the diagonal only the lower triangle is sure to be added. Compiled, it meanwhile prefetches
+    `pace` bytes from each address in `ahead` for every column that it goes through.
     """
     out[i : i + height, j : j + 4] += a[i : i + height, start:stop] @ a[j : j + 4, start:stop].T
 
 
 @helper
-def _list_pieces(inputs: Inputs, start: int, rows: int, pieces: Indices) -> int:
+def _list_pieces(inputs: Inputs, start: int, pieces: Indices, rows: int = 256) -> int:
     """List the memory of some rows in pieces of `rows` doubles, and return their number."""
     count = 0
     for entry in range(len(inputs)):
         down, across = inputs[entry, ROW_STRIDE], inputs[entry, COLUMN_STRIDE]
-        for column in range(1 if across < down else inputs[entry, COLUMNS]):
+        columns = inputs[entry, COLUMNS]
+        if down > _SPARSEST * 8 * columns:
+            continue
+        for column in range(1 if across < down else columns):
             address = inputs[entry, ADDRESS] + start * down + column * across
-            for offset in range(0, rows * min(down, 8 * inputs[entry, COLUMNS]), 8 * rows):
+            for offset in range(0, rows * down, 8 * rows):
                 if count < len(pieces):
                     pieces[count] = address + offset
                     count += 1
@@ -94,10 +99,9 @@ def _add_tile(
                     _part(pieces, done, halvings, length) if now > 0 else idle,
                     _part(pieces, done + 1, halvings, length) if now > 1 else idle,
                     _part(pieces, done + 2, halvings, length) if now > 2 else idle,
-                    pace,
                 )
                 done, credit = done + now, credit - now * blocks
-                add_block(run, tile, i, j, min(4, columns - i), 0, length, ahead)
+                add_block(run, tile, i, j, min(4, columns - i), 0, length, ahead, pace)
 
 
 @helper
@@ -130,7 +134,6 @@ def fast_sums(
     inputs: Inputs, codes: Codes, start: int, stop: int, recipe: Recipe
 ) -> tuple[Halves, Floats]:
     """The lower triangle of the cross-products of some rows' columns, and the rows' census."""
-    # NumPy asks for huge pages and Numba does not, which for a wide design is a tenth of the time.
     columns = width(recipe)
     room, sums = matrices(1, columns + 3, columns + 3)[0], np.zeros((2, columns, columns))
     return sums, _sum(np.inf, inputs, codes, start, stop, recipe, room, sums)
@@ -145,7 +148,7 @@ def _sum(
     rows = 128 if 4 < columns <= 256 else 256
     lead = rows if columns > 32 else 512 if columns <= 4 else 256  # rows that are fetched ahead
     tile, census = new_tile(recipe, rows), new_census(recipe)
-    pieces = np.zeros(len(tile[0]), np.int64)
+    pieces = np.zeros(_SPARSEST * len(tile[0]), np.int64)
     clean = False
     for at in range(start, stop, rows):
         count = min(rows, stop - at)
@@ -154,7 +157,7 @@ def _sum(
             fill(tile, inputs, codes, at, count, recipe, census, False)
             clean = census[COUNTED, 0] - before == rows and not recipe.weighted
         _add_tile(
-            run, tile[0], columns, count, pieces, _list_pieces(inputs, at + lead, rows, pieces)
+            run, tile[0], columns, count, pieces, _list_pieces(inputs, at + lead, pieces, rows)
         )
         if (at + rows - start) % _RUN == 0 or at + count == stop:
             for i in range(columns):

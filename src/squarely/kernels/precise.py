@@ -2,14 +2,12 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from squarely.kernels.across import Halves, dot, get, put
 from squarely.kernels.double import add, loose_multiply
 from squarely.kernels.inputs import Inputs
 from squarely.kernels.jit import Kernel, helper, maker
 from squarely.kernels.lanes import Floats, Indices
-from squarely.kernels.tiles import Codes, Recipe, fill, new_census, new_tile, width
+from squarely.kernels.tiles import Codes, Recipe, fill, new_census, new_tile
 
 TILE = 512  # rows
 _PANEL = 48  # columns of a tile that stay in the second-level cache while the rest pass by
@@ -45,22 +43,32 @@ def _tally(
 
 
 @maker
-def sum_precisely(
-    inputs: Inputs, codes: Codes, start: int, stop: int, recipe: Recipe, tallies: Tallies
-) -> tuple[Halves, Floats, Halves]:
-    """The lower triangle of the cross-products of some rows, their census, and their tallies."""
+def add_precisely(
+    inputs: Inputs,
+    codes: Codes,
+    recipe: Recipe,
+    tallies: Tallies,
+    sums: Halves,
+    cells: Halves,
+    span: tuple[int, int],
+    band: tuple[int, int],
+) -> Floats:
+    """Add a span of rows to a band of the rows of `sums`, a lower triangle. Return their census.
+
+    The first band also adds their tallies to `cells`.
+    """
+    (start, stop), (top, bottom) = span, band
     tile, census = new_tile(recipe, min(TILE, stop - start)), new_census(recipe)
-    columns = width(recipe)
-    sums, cells = np.zeros((2, columns, columns)), np.zeros((2, 1, tallies.size))
     for at in range(start, stop, TILE):
         count = min(TILE, stop - at)
         fill(tile, inputs, codes, at, count, recipe, census, True)
-        for panel in range(0, columns, _PANEL):
-            for i in range(panel, columns):
+        for panel in range(0, bottom, _PANEL):
+            for i in range(max(top, panel), bottom):
                 for j in range(panel, min(i + 1, panel + _PANEL)):
                     put(sums, i, j, add(get(sums, i, j), dot(tile, i, tile, j, 0, count)))
-        _tally(cells, tile, codes, at, count, tallies)
-    return sums, census, cells
+        if top == 0:
+            _tally(cells, tile, codes, at, count, tallies)
+    return census
 
 
-precise_sums = Kernel(sum_precisely)
+precise_sums = Kernel(add_precisely)

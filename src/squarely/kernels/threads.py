@@ -13,6 +13,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+Span = tuple[int, int]  # start and stop
 
 _HANDING = 1e-4  # seconds that it takes to hand a span to a thread, and to merge its answer
 _LONGEST = 0.1  # so that Ctrl-C is heard
@@ -27,14 +28,14 @@ def count() -> int:
     return min(cpus, int(asked)) if asked.isdecimal() and int(asked) > 0 else cpus
 
 
-def spans(rows: int, seconds: float, least_rows: int = 4096) -> list[tuple[int, int]]:
-    """Cut rows that take one thread about `seconds` into a power of two of (start, stop) spans."""
+def spans(rows: int, seconds: float, least_rows: int = 4096) -> list[Span]:
+    """Cut rows that take one thread about `seconds` into a power of two of spans."""
+    if seconds <= 6 * _HANDING:
+        return [(0, rows)]
     parts = 1
     # Halving the spans must save more than handing out twice as many costs, even on many cores.
     while 2 * parts * least_rows <= rows and seconds / parts > min(6 * parts * _HANDING, _LONGEST):
         parts *= 2
-    if parts == 1:
-        return [(0, rows)]
     step = -(-rows // (parts * 64)) * 64
     return [(start, min(start + step, rows)) for start in range(0, rows, step)]
 

@@ -4,6 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from squarely.design import Coding, Dataset, Design, bind
+from squarely.design.binding import plain_batch
+from squarely.design.dataset import check_usable
 from squarely.errors import OptionError
 from squarely.linear.aliasing import warn_of_aliases
 from squarely.linear.holdout import Holdout
@@ -54,6 +56,11 @@ def fit(
     [1.0, 0.0, 1.0]
     """
     kind = se if se == "classical" and cluster is None else kind_of_errors(se, cluster is not None)
+    plain = kind == "classical" and weights is None and test_size is None and cv is None
+    if plain and (batch := plain_batch(x, y, degree, intercept)):  # for small fits in a loop
+        check_usable(batch.design, moments := batch.moments())
+        warn_of_aliases(result := from_moments(batch.design, moments))
+        return result
     auto, y = isinstance(degree, str) and degree == AUTO, data if y is None else y
     rows = bind(
         x, y, degree=1 if auto else degree, intercept=intercept, weights=weights, groups=cluster

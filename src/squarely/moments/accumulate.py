@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,8 @@ from squarely.kernels.inputs import Array, Inputs, inputs_for, readable, run
 from squarely.kernels.lanes import Floats
 from squarely.kernels.precise import Tallies, precise_sums
 from squarely.kernels.shifts import choose_shifts
-from squarely.kernels.tiles import COUNTED, LOG_WEIGHT, LONG, ROUNDING, SCALE, Codes, Recipe
+from squarely.kernels.threads import Span
+from squarely.kernels.tiles import COUNTED, LOG_WEIGHT, LONG, ROUNDING, SCALE, Codes, Recipe, width
 from squarely.moments.layout import Layout
 from squarely.moments.moments import Category, Moments, check_levels, pooled_census, rescale
 
@@ -24,6 +26,7 @@ NO_CODES: Codes = np.zeros((0, 0), np.int32)
 NO_TALLIES = Tallies(np.zeros((0, 3), np.int64), np.zeros((0, 2), np.int64), 0)
 
 _SMALL = 2_000_000  # products, up to which the precise kernel costs too little to avoid
+_BAND = 24  # columns, the fewest that repay a thread's reading the same rows as the others
 # Twice float32's own rounding. Any more would take real variation in it for noise.
 _ROUNDING = {4: 2.0**-23}
 
@@ -47,12 +50,15 @@ def accumulate(
     recipe = Recipe(form, layout.products, weighted)
     tallies, shapes = tallies_for(layout, categories) if categories else (NO_TALLIES, [])
     products = rows * columns * (columns + 1) // 2
-    fast = may_be_rough(layout, rows) and rows > 2 * columns and not precise
+    fast = may_be_rough(layout, rows) and rows > 1.1 * columns and not precise
     seconds = 4e-7 * products + 1e-4 * columns**2 + 4e-6 * rows * len(tallies.pairs)
     inputs = inputs_for(arrays, math.inf if fast else seconds)
     run(choose_shifts, inputs, codes, 0, rows, recipe)
     while True:
-        sums, census, *cells = _sum(inputs, codes, rows, recipe, None if fast else tallies)
+        if fast:
+            sums, census = _sum_quickly(inputs, codes, rows, recipe)
+        else:
+            sums, census, cells = _sum_precisely(inputs, codes, rows, recipe, tallies)
         if not rescale(form, census, layout.degree):
             if not fast or is_sound(sums):
                 break
@@ -61,7 +67,7 @@ def accumulate(
         census[LOG_WEIGHT, 0] -= census[COUNTED, 0] * math.log(form[SCALE, 0])
     if not categories:
         return Moments(layout, form, census, rows, sums, rough=fast)
-    tables = split_tables(cells[0][:, 0], shapes)
+    tables = split_tables(cells[:, 0], shapes)
     return without_unused(Moments(layout, form, census, rows, sums, tables, categories))
 
 
@@ -125,19 +131,39 @@ def without_unused(moments: Moments) -> Moments:
     )
 
 
-def _sum(
-    inputs: Inputs, codes: Codes, rows: int, recipe: Recipe, tallies: Tallies | None
+def _sum_quickly(inputs: Inputs, codes: Codes, rows: int, recipe: Recipe) -> Sequence[Floats]:
+    columns = width(recipe)
+    seconds = rows * columns * (3e-10 + 1e-11 * columns)
+    spans = threads.spans(rows, seconds, max(1024, 4 * columns))
+    return _pooled(lambda span: fast_sums(inputs, codes, *span, recipe), spans)
+
+
+def _sum_precisely(
+    inputs: Inputs, codes: Codes, rows: int, recipe: Recipe, tallies: Tallies
 ) -> Sequence[Floats]:
-    """Run the precise kernel, or with no tallies the fast one, over all the rows."""
-    columns = recipe.form.shape[1] + len(recipe.products)
-    kernel: Callable[[tuple[int, int]], Sequence[Floats]]
-    if tallies is None:
-        spans = threads.spans(rows, rows * columns * (3e-10 + 1e-11 * columns))
-        kernel = lambda span: fast_sums(inputs, codes, *span, recipe)  # noqa: E731
-    else:
-        seconds = rows * (columns * (8e-10 + 8e-11 * columns) + 2e-9 * len(tallies.pairs))
-        spans = threads.spans(rows, seconds, max(4096, tallies.size))
-        kernel = lambda span: run(precise_sums, inputs, codes, *span, recipe, tallies)  # noqa: E731
+    columns = width(recipe)
+    seconds = rows * (columns * (8e-10 + 8e-11 * columns) + 2e-9 * len(tallies.pairs))
+    spans = threads.spans(rows, seconds, max(4096, tallies.size))
+    # With too few rows to share out, each thread takes a band of the triangle. That changes no bit.
+    bands = min(threads.count(), columns // _BAND) if len(spans) == 1 and seconds > 5e-4 else 1
+    return _pooled(partial(_sum_span, inputs, codes, recipe, tallies, bands), spans)
+
+
+def _sum_span(
+    inputs: Inputs, codes: Codes, recipe: Recipe, tallies: Tallies, bands: int, span: Span
+) -> Sequence[Floats]:
+    columns = width(recipe)
+    sums, cells = np.zeros((2, columns, columns)), np.zeros((2, 1, tallies.size))
+    add = partial(run, precise_sums, inputs, codes, recipe, tallies, sums, cells, span)
+    if bands < 2:
+        return sums, add((0, columns)), cells
+    edges = [round(columns * math.sqrt(band / bands)) for band in range(bands + 1)]
+    censuses = list(threads.ordered(add, list(pairwise(edges))))
+    return sums, censuses[0], cells
+
+
+def _pooled(kernel: Callable[[Span], Sequence[Floats]], spans: list[Span]) -> Sequence[Floats]:
+    """The sums, census and any tallies of all the spans."""
     if len(spans) == 1:
         return kernel(spans[0])
     parts = iter(threads.ordered(kernel, spans))

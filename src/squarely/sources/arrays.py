@@ -1,6 +1,7 @@
 """Bare arrays and lists as a source, and loose columns set beside any source."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -8,11 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squarely.errors import DataError, DataTypeError
+from squarely.kernels.inputs import is_readable
 from squarely.sources.base import Chunk, Column, Field, Kind, Labels, Source
 from squarely.sources.columns import Locate, array_column, with_gaps
 from squarely.sources.frames import locate_row
 from squarely.sources.libraries import is_dask, origin, refuse_dask
 from squarely.sources.opening import open_source, series_column
+from squarely.sources.values import shift
+
+LOOSE = "\0"  # starts the name of a loose column, which thus cannot clash with the data's own
+
+_UNREAL = (str, bytes, complex, np.complexfloating)
 
 
 def as_numbers(values: object, name: str) -> NDArray[Any]:
@@ -32,14 +39,14 @@ def as_numbers(values: object, name: str) -> NDArray[Any]:
         return array
     if array.dtype.kind in "US":  # NumPy has made text of the numbers beside it
         array = np.asarray(values, object)
-    for at, cell in enumerate(array.flat):
-        if isinstance(cell, str | bytes | complex | np.complexfloating):
-            what = "text" if isinstance(cell, str | bytes) else "a complex number"
-            row = np.unravel_index(at, array.shape or (1,))[0]
-            raise DataTypeError(
-                f"{name} holds {what} ({cell!s:.40} at row {row}), but must be real numbers. "
-                "Convert it, or for categories use a formula and a table."
-            )
+    types = set(map(type, array.ravel("K")))
+    if any(issubclass(each, _UNREAL) for each in types):
+        raise _unreal(array, name)
+    if array.ndim and types <= {float, int, bool, type(None)}:
+        with suppress(OverflowError):
+            floats = array.astype(float)
+            if int not in types or not (abs(floats) >= 2**53).any():
+                return floats
     if array.ndim not in (1, 2) or not array.size:
         if array.ndim == 0 and not hasattr(values, "__float__"):
             raise DataTypeError(
@@ -52,6 +59,22 @@ def as_numbers(values: object, name: str) -> NDArray[Any]:
         for column, read in zip(np.atleast_2d(array.T), columns, strict=True)
     ]
     return np.asarray(numbers[0]) if array.ndim == 1 else np.array(numbers).T
+
+
+def _unreal(array: NDArray[Any], name: str) -> DataTypeError:
+    at, cell = next((at, cell) for at, cell in enumerate(array.flat) if isinstance(cell, _UNREAL))
+    what = "text" if isinstance(cell, str | bytes) else "a complex number"
+    row = np.unravel_index(at, array.shape or (1,))[0]
+    return DataTypeError(
+        f"{name} holds {what} ({cell!s:.40} at row {row}), but must be real numbers. "
+        "Convert it, or for categories use a formula and a table."
+    )
+
+
+def as_matrix(values: object, name: str) -> NDArray[Any]:
+    """`as_numbers`, except that a mask stays on, for a `Matrix` to apply a slice at a time."""
+    masked = isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "fiub"
+    return values if masked and np.ma.is_masked(values) else as_numbers(values, name)  # type: ignore[return-value]
 
 
 def loose_column(values: Any, name: str, labels: bool = False) -> Any:
@@ -94,19 +117,32 @@ def default_names(count: int) -> tuple[str, ...]:
 class MatrixColumns(Mapping[Field, Column]):
     """The columns of a chunk that has a matrix, which kernels can take whole."""
 
-    __slots__ = ("_loose", "_places", "matrix", "names")
+    __slots__ = ("_loose", "_places", "names", "stored")
 
     def __init__(
         self, matrix: NDArray[Any], names: tuple[str, ...], loose: Mapping[Field, Column]
     ) -> None:
-        self.matrix, self.names, self._loose = matrix, names, loose
+        self.stored, self.names, self._loose = matrix, names, loose
         self._places: dict[str, int] = {}
+
+    @property
+    def matrix(self) -> NDArray[Any]:
+        return as_numbers(self.stored, "x")
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether kernels can read the matrix with no copy."""
+        return type(self.stored) is np.ndarray and is_readable(self.stored)
+
+    def take(self, rows: slice) -> "MatrixColumns":
+        loose = {field: take(column, rows) for field, column in self._loose.items()}
+        return MatrixColumns(self.stored[rows], self.names, loose)
 
     def __getitem__(self, field: Field) -> Column:
         if field in self._loose:
             return self._loose[field]
         self._places = self._places or {name: at for at, name in enumerate(self.names)}
-        values = self.matrix[:, self._places[field.name]]
+        values = as_numbers(self.stored[:, self._places[field.name]], field.name)
         return array_column(values, field.kind, field.name, locate_row)
 
     def __iter__(self) -> Iterator[Field]:
@@ -136,14 +172,14 @@ class Matrix(Source):
         return self._columns.names
 
     def kind(self, name: str) -> Kind:
-        return kind_of(self._columns.matrix)
+        return kind_of(self._columns.stored)
 
     def chunks(self, fields: tuple[Field, ...]) -> Iterator[Chunk]:
-        check_lengths(self._loose, len(self._columns.matrix), "x")
-        return iter((Chunk(self._columns, len(self._columns.matrix), 0, self._locate),))
+        check_lengths(self._loose, rows := len(self._columns.stored), "x")
+        return iter((Chunk(self._columns, rows, 0, self._locate),))
 
     def beside(self, loose: Mapping[Field, Any]) -> "Matrix":
-        return Matrix(self._columns.matrix, self.names, {**self._loose, **in_memory(loose)})
+        return Matrix(self._columns.stored, self.names, {**self._loose, **in_memory(loose)})
 
 
 class Beside(Source):
@@ -210,6 +246,18 @@ def take(column: Any, rows: slice | NDArray[np.intp]) -> Any:
     )
 
 
+def sliced(chunk: Chunk, fields: tuple[Field, ...], start: int, stop: int) -> Chunk:
+    """Some rows of a chunk, with no copy."""
+    rows, whole = slice(start, stop), chunk.columns
+    columns: Mapping[Field, Column] = (
+        whole.take(rows)
+        if isinstance(whole, MatrixColumns)
+        else {field: take(whole[field], rows) for field in fields}
+    )
+    count = min(stop, chunk.rows) - start
+    return Chunk(columns, count, chunk.start + start, shift(chunk.locate, start))
+
+
 def check_lengths(loose: Mapping[Field, Column], rows: int, what: str) -> None:
     for field, column in loose.items():
         if length(column) != rows:
@@ -221,6 +269,3 @@ def unequal(what: str, rows: int, field: Field, count: int) -> DataError:
         f"The lengths differ: {what} has {rows:,} rows but {field.name.strip(LOOSE)} has "
         f"{count:,}. Give one value for each row."
     )
-
-
-LOOSE = "\0"  # starts the name of a loose column, which thus cannot clash with the data's own

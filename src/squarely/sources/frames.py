@@ -1,12 +1,14 @@
 """Tables in memory: pandas, Polars and Arrow frames, dicts of columns and structured arrays."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
 from squarely.errors import DataError
+from squarely.kernels import threads
 from squarely.sources.base import Chunk, Column, Field, Kind, Labels, Source
 from squarely.sources.columns import Locate
 from squarely.sources.libraries import ArrowValues, PolarsValues, origin, refuse_dask, values_of
@@ -52,16 +54,16 @@ class Frame(Source):
             yield Chunk(views, self.rows, self.start, self._locate(0))
             return
         for start, stop in pairwise(self._cuts(list(copied.values()))):
-            locate, whole = self._locate(start), stop - start == self.rows
-            columns: dict[Field, Column] = {}
-            for field in fields:
-                if field in views:
-                    columns[field] = views[field][start:stop]
-                else:
-                    values = copied[field]
-                    part = values.data if whole else values.data[start:stop]
-                    columns[field] = values.convert(part, field.kind, locate)
-            yield Chunk(columns, stop - start, self.start + start, locate)
+            columns: dict[Field, Column] = {f: view[start:stop] for f, view in views.items()}
+            each = threads.ordered if stop - start > _SHORTEST else map
+            converted = each(partial(self._convert, start, stop), list(copied))
+            columns.update(zip(copied, converted, strict=True))
+            yield Chunk(columns, stop - start, self.start + start, self._locate(start))
+
+    def _convert(self, start: int, stop: int, field: Field) -> Column:
+        values = self.values(field.name)
+        part = values.data if stop - start == self.rows else values.data[start:stop]
+        return values.convert(part, field.kind, self._locate(start))
 
     def values(self, name: str) -> Values:
         """The column of exactly this name."""

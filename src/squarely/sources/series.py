@@ -30,7 +30,9 @@ def to_column(series: pl.Series, kind: Kind, locate: Locate) -> Column:
         series = _parse(series, kind, locate)
     series = _storable(series)
     missing = None
-    if series.has_nulls() and (series.dtype.is_integer() or series.dtype == pl.Boolean):
+    if series.has_nulls() and series.dtype.is_float():
+        series = series.fill_null(np.nan)  # as `to_numpy` would, in a sixth of its time
+    elif series.has_nulls() and (series.dtype.is_integer() or series.dtype == pl.Boolean):
         missing = series.is_null().to_numpy()
         series = series.fill_null(strategy="zero")
     return array_column(series.to_numpy(), kind, series.name, locate, missing)

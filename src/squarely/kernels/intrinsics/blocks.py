@@ -50,8 +50,8 @@ def _sweep(
 ) -> None:
     sums = {(r, c): cgutils.alloca_once_value(b, _VECTOR(None)) for r in rows for c in range(4)}
     with cgutils.for_range_slice(b, *span, INT64(_LANES)) as (at, _):
-        for address in ahead[:-1]:
-            fetch_early(b, b.add(address, b.mul(at, ahead[-1])))
+        for address, pace in ahead:
+            fetch_early(b, b.add(address, b.mul(at, pace)))
         left, right = (
             [b.load(pointer(b, a, b.add(top, INT64(k)), at, _LANES), align=8) for k in range(4)]
             for top in (i, i if diagonal else j)
@@ -65,14 +65,19 @@ def _sweep(
         b.store(b.fadd(b.load(target, align=8), totals), target, align=8)
 
 
-@twin(fast.add_block, types.none, MATRIX, MATRIX, *[INDEX] * 5, types.UniTuple(INDEX, 4))
 def _add_block(
-    b: Any, out: Any, a: Any, i: Any, j: Any, height: Any, start: Any, stop: Any, ahead: Any
+    b: Any, out: Any, a: Any, i: Any, j: Any, height: Any, start: Any, stop: Any, *fetch: Any
 ) -> None:
+    pace = fetch[1] if len(fetch) > 1 else INT64(8)
+    ahead = [(address, pace) for address in cgutils.unpack_tuple(b, fetch[0])]
     # One unrolled loop for each height, on and off the diagonal.
     shape = b.select(b.icmp_signed("==", i, j), b.neg(height), height)
     for number in cases(b, shape, (4, 3, 2, 1, -1, -2, -3, -4)):
         for top in range(0, abs(number), _ROWS):
-            addresses = [] if top else cgutils.unpack_tuple(b, ahead)
             rows = range(top, min(top + _ROWS, abs(number)))
-            _sweep(b, out, a, i, j, (start, stop), addresses, rows, number < 0)
+            _sweep(b, out, a, i, j, (start, stop), [] if top else ahead, rows, number < 0)
+
+
+_KINDS = MATRIX, MATRIX, *[INDEX] * 5, types.UniTuple(INDEX, 3)
+twin(fast.add_block, types.none, *_KINDS)(_add_block)
+twin(fast.add_block, types.none, *_KINDS, INDEX)(_add_block)
