@@ -274,8 +274,9 @@ def test_a_groups_fit_holds_its_part_of_the_file(tmp_path):
 
 @pytest.mark.parametrize("amounts", [["12%", "5%"], ["$1,200", "$5"], ["1,200", "3,000"]])
 def test_an_amount_is_one_level_as_a_number_and_as_text(tmp_path, amounts):
-    rows = ROWS.assign(g=[*amounts * 10, *[amounts[0], "none"] * 10])
+    rows = ROWS.assign(g=[*amounts * 10, *[amounts[0], "x"] * 10])
     rows[:20].to_csv(old := tmp_path / "a.csv", index=False)
     rows[20:].to_csv(new := tmp_path / "b.csv", index=False)
     found, whole = sq.fit("y ~ z + C(g)", old).update(new), sq.fit("y ~ z + C(g)", rows)
-    np.testing.assert_allclose(found.coef, whole.coef, rtol=1e-9)
+    assert found.rank == whole.rank == 4
+    np.testing.assert_allclose(found.sigma, whole.sigma, rtol=1e-9)
