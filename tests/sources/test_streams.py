@@ -8,8 +8,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import squarely as sq
 from squarely.errors import DataError
-from squarely.sources import is_table, open_source, streams
+from squarely.sources import is_table, open_source
 from squarely.sources.base import Field
 
 X, Y, G = Field("x", "number"), Field("y", "number"), Field("g", "label")
@@ -60,7 +61,7 @@ def test_a_generator_may_fill_the_same_buffer_again():
 
 
 def test_one_pass_and_lists_write_nothing(monkeypatch):
-    monkeypatch.delattr(streams, "TemporaryFile")
+    monkeypatch.delattr("tempfile.TemporaryFile")
     listed, once = open_source(list(mixed())), open_source(mixed())
     once.expect_one_pass()
     assert once.kind("x") == "number"
@@ -137,3 +138,20 @@ def test_a_lazy_frame_is_streamed_in_order():
 def test_a_lazy_frame_that_fails():
     with pytest.raises(DataError, match="failed to run"):
         numbers(open_source(pl.LazyFrame({"x": ["a"]}).cast(pl.Float64)))
+
+
+def test_short_frames_fit_as_one():
+    rng, buffer = np.random.default_rng(0), np.zeros(50)
+    x, y, g = rng.normal(size=5000), rng.normal(size=5000), rng.choice(list("abcdefgh"), 5000)
+
+    def frames():
+        for start in range(0, 5000, 50):
+            buffer[:] = x[start : start + 50]
+            yield {"x": buffer, "g": g[start : start + 50], "y": y[start : start + 50]}
+
+    design = np.column_stack([np.ones(5000), x, *(g == level for level in "bcdefgh")])
+    expected = np.linalg.lstsq(design, y)[0]
+    np.testing.assert_allclose(sq.fit("y ~ x + g", frames()).coef, expected, 1e-9)
+    x[1234] = np.inf
+    with pytest.raises(DataError, match="row 1234"):
+        sq.fit("y ~ x + g", frames())

@@ -1,23 +1,23 @@
 """Tables that arrive a frame at a time: iterables of frames, and Polars' lazy queries."""
 
 import pickle
-import weakref
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, count, islice
-from tempfile import TemporaryFile
 from typing import IO, Any
 
 from squarely.errors import DataError, DataTypeError
-from squarely.sources.base import Chunk, Field, Kind, Labels, Source
+from squarely.sources.base import Chunk, Field, Kind, Labels
 from squarely.sources.frames import Frame, as_frame
+from squarely.sources.joining import Piecemeal
+from squarely.sources.scratch import Scratch
 from squarely.sources.values import SAMPLE_ROWS, Values, mostly_numbers, refuse_typos
 
 _BATCH_CELLS = 1 << 21
 
 
-class _Frames(Source):
+class _Frames(Piecemeal):
     """Frames one after another, which must agree with each other and from pass to pass."""
 
     _rows: int | None = None
@@ -68,7 +68,7 @@ class Stream(_Frames):
         self._first = self._latest = first
         self._rest, self._again = frames, again
         self._keep = again is None
-        self._spool = _Spool()
+        self._spool = Scratch("the frames", "pass them as a list")
         self._passed: list[int | None] = []  # each earlier frame's place in the spool
         self._ended = self._failed = False
         self._kinds: dict[str, Kind] = {}
@@ -106,7 +106,7 @@ class Stream(_Frames):
             if index < len(self._passed):
                 if (place := self._passed[index]) is None:
                     raise DataError("These frames were read once already. Pass them as a list.")
-                yield self._spool.load(place)
+                yield _unpacked(self._spool.at(place))
             elif self._failed:
                 raise DataError("These frames stopped with an error before. Make them anew.")
             elif self._ended:
@@ -119,49 +119,31 @@ class Stream(_Frames):
     def _advance(self, keep: bool) -> None:
         self._failed = True  # a generator that has raised would seem merely to have ended
         # Save before asking for the next, since a generator may fill the same buffer again.
-        self._passed.append(self._spool.save(self._latest) if keep else None)
+        self._passed.append(self._spool.append(_packed(self._latest)) if keep else None)
         following = next(self._rest, None)
         self._latest = following or self._first
         self._ended, self._failed = following is None, False
 
 
-class _Spool:
-    """Frames in a temporary file that has no name, so that only this process can reach it."""
+def _packed(frame: Frame) -> bytes:
+    columns = {}
+    for name in frame.names:
+        # A column that can't be kept matters only if it is used.
+        with suppress(DataError, pickle.PickleError, TypeError, AttributeError):
+            columns[name] = pickle.dumps(frame.values(name), pickle.HIGHEST_PROTOCOL)
+    return pickle.dumps((frame.names, frame.rows, columns), pickle.HIGHEST_PROTOCOL)
 
-    _file: IO[bytes] | None = None
 
-    def save(self, frame: Frame) -> int:
-        columns = {}
-        for name in frame.names:
-            # A column that can't be kept matters only if it is used.
-            with suppress(DataError, pickle.PickleError, TypeError, AttributeError):
-                columns[name] = pickle.dumps(frame.values(name), pickle.HIGHEST_PROTOCOL)
-        try:
-            if self._file is None:
-                self._file = TemporaryFile()  # noqa: SIM115
-                weakref.finalize(self, self._file.close)
-            place = self._file.seek(0, 2)
-            pickle.dump((frame.names, frame.rows, columns), self._file, pickle.HIGHEST_PROTOCOL)
-            self._file.flush()
-        except OSError as error:
-            raise DataError(
-                f"The frames could not be kept for a second pass: {error.strerror}. "
-                "Set TMPDIR to a folder with more room, or pass them as a list."
-            ) from error
-        return place
+def _unpacked(file: IO[bytes]) -> Frame:
+    names, rows, columns = pickle.load(file)
 
-    def load(self, place: int) -> Frame:
-        assert self._file
-        self._file.seek(place)
-        names, rows, columns = pickle.load(self._file)
+    def fetch(name: str, at: int) -> Values:
+        if name not in columns:
+            raise DataTypeError(f"Column {name!r} can't be kept on disk. Convert it to text.")
+        values: Values = pickle.loads(columns[name])
+        return values
 
-        def fetch(name: str, at: int) -> Values:
-            if name not in columns:
-                raise DataTypeError(f"Column {name!r} can't be kept on disk. Convert it to text.")
-            values: Values = pickle.loads(columns[name])
-            return values
-
-        return Frame(names, rows, fetch)
+    return Frame(names, rows, fetch)
 
 
 class Lazy(_Frames):

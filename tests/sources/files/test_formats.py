@@ -187,3 +187,19 @@ def test_text_that_a_workbook_repeats_hugely(parse, monkeypatch):
 def test_json_row_of_too_many_values(parse):
     with pytest.raises(LimitError, match=r"Line 1 of a.csv has over 1,000,000 values"):
         parse('{"x": 1, "y": [' + "1," * limits.MAX_JSON_VALUES + "1]}")
+
+
+def test_far_cell_in_another_sheet(parse):
+    book = workbook(ROWS, ROWS, change=lambda book: book["表2"].cell(1_048_576, 16_384, 1))
+    assert parse(book) == parse(book, sheet=1) == TABLE
+    with pytest.raises(LimitError, match=r"sheet '表2'.*stray cells"):
+        parse(book, sheet=2)
+
+
+@pytest.mark.parametrize(
+    "early", ['{"x": 1}', '{"x": 1, "t": "\\"z\\": {"}', '{"x": 1, "t": [{"z": {"a": 1}}]}']
+)
+def test_late_keys_in_json_lines(parse, early):
+    table = parse(f"{early}\n" * 40_000 + '{"x": 2, "z": 1.234}\n{"z": 755, "北": "a"}\n')
+    assert table["z"] == [None] * 40_000 + [1.234, 755]
+    assert table["北"][-2:] == [None, "a"]

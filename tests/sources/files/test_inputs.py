@@ -173,3 +173,34 @@ def test_stream_on_a_full_disk(stdin, monkeypatch):
     with pytest.raises(DataError, match=r"temporary copy.*No space.*TMPDIR"):
         read("-")
     gc.collect()
+
+
+def test_late_keys_in_a_stream(stdin, load):
+    stdin(b'{"x": 1}\n' * 40_000 + b'{"z": 2}')
+    assert load("-")["z"][-2:] == [None, 2]
+
+
+@pytest.mark.parametrize("change", [_cut, _edit])
+def test_redirected_file_that_changes(save, monkeypatch, drain, change):
+    path = Path(save(LONG))
+    with path.open() as stream:
+        monkeypatch.setattr("sys.stdin", stream)
+        source = read("-")
+        change(path)
+        with pytest.raises(DataError, match="standard input has changed"):
+            drain(source)
+
+
+@pytest.mark.parametrize(
+    ("rows", "last"),
+    [
+        ("2,2.5,2024-03-05,b\n", [2, 2.5, "2024-03-05", "b"]),
+        ("m,kg,,\n2,2.5,2024-03-05,b\n", [2, 2.5, "2024-03-05", "b"]),
+        ('2.5,"2,5",13/03/2024,北\n', [2.5, 2.5, "2024-03-13", "北"]),
+        ("2,12%,2024-03-05,\n", [2, 0.12, "2024-03-05", None]),
+    ],
+)
+def test_files_with_one_header_and_their_own_ways(save, load, rows, last):
+    head = "n,x,t,g\n"
+    table = load([save(head + "1,1.5,2024-03-04,a\n"), save(head + rows, "b.csv")])
+    assert [column[1:] for column in table.values()] == [[value] for value in last]

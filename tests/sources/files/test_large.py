@@ -179,3 +179,30 @@ def test_late_percentage_among_bare_numbers(parse):
 def test_long_runs_of_blank_lines(parse, ending):
     table = parse(("x,y\n1,2\n" + "\n" * 5000 + "3,4\n" + "\n" * 5000).replace("\n", ending))
     assert (table["y"], table.lines) == ([2, 4], [2, 5003])
+
+
+def test_gaps_and_blank_rows(parse):
+    rows = "1.5,a,2\nNA,b,\n,,\n,c,NA\n" * 300
+    table = parse("x,g,y\n" + rows, "x", "y")
+    assert table == {"x": [1.5, None, None] * 300, "y": [2, None, None] * 300}
+    assert "read as missing ('NA')" in table.notes
+
+
+@pytest.mark.parametrize("rows", ["1,2,3\n4\n", '"1,5",\n4\n', "4\n"])
+@pytest.mark.parametrize("fields", [("y",), ("x", "y")])
+def test_ragged_rows_among_gaps(parse, rows, fields):
+    with pytest.raises(DataError, match=r"Line 100\d of a.csv has \d cell"):
+        parse("x,y\n" + "a,\nb,2\n" * 500 + rows + "a,1\n" * 500, *fields)
+
+
+def test_late_thousands_among_decimal_commas(parse):
+    table = parse("x;y\n" + "1,5;1\n" * 1000 + "1.234;1\n" + "1,5;1\n" * 1000)
+    assert table["x"] == [1.5] * 1000 + [1234] + [1.5] * 1000
+
+
+def test_many_rows_of_few_dates(parse, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 20)
+    text = "t,y\n" + "13/02/2024,1\n,1\n01/03/2024,1\n" * 1000
+    assert parse(text)["t"] == ["2024-02-13", None, "2024-03-01"] * 1000
+    with pytest.raises(DataError, match="'31/02/2024' at line 3002"):
+        parse(text + "31/02/2024,1\n")

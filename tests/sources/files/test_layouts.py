@@ -189,3 +189,19 @@ def test_a_little_chinese_is_not_taken_for_windows_1252(parse):
     assert parse("x,g\n1,Fläche\n2,süß\n".encode("cp1252"))["g"] == ["Fläche", "süß"]
     with pytest.raises(DataError, match="--encoding"):
         parse("x,g\n1,台北\n2,高雄\n".encode("big5"))
+
+
+@pytest.mark.parametrize("units", ["-,-,-", "-,,—", "/,(text),-", "1/s,-,-", "-,-,10^3 t"])
+def test_units_with_dashes(parse, units):
+    table = parse(HEAD + units + "\n" + BODY)
+    assert table == TABLE
+    assert "units (line 2 " in table.notes
+
+
+def test_dashes_that_are_data(parse):
+    assert parse(HEAD + "-,W,-\n" + BODY)["y"] == [None, 10, 25, 30]
+    assert parse(HEAD + ("-,-,-\n" + BODY) * 2)["y"] == [None, 10, 25, 30] * 2
+
+
+def test_repeated_header_of_years(parse):
+    assert parse("g,2023,2024\na,1,2\nb,5,7\n" * 2)["2024"] == [2, 7, 2, 7]

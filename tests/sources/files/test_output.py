@@ -112,3 +112,15 @@ def test_numbers_mean_the_same_when_read_back(save, load, small_blocks, text, va
 def test_ambiguous_numbers_are_not_passed_on(save):
     with pytest.raises(DataError, match="--decimal"):
         written(save("x;y\n50;1.005\n"))
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_full_disk_is_named(save):
+    with pytest.raises(OSError, match=r"No space.*/dev/full"):
+        write_beside(read(save("x\n1\n2\n")), (X,), third, "/dev/full")
+
+
+@pytest.mark.parametrize("name", ["out.xlsx", "out.parquet"])
+def test_csv_is_not_passed_off_as_another_format(save, name):
+    with pytest.raises(OptionError, match=r"out\.csv"):
+        write_beside(read(save("x\n1\n2\n")), (X,), third, name)

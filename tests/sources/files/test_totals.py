@@ -103,3 +103,41 @@ def test_totals_on_top_of_a_large_file_are_refused(parse, small_blocks):
 def test_unknown_rows_of_a_footer_are_refused(parse, footer):
     with pytest.raises(DataError, match=r"line 7 of a.csv may not be data.*line 6"):
         parse(HEAD + ROWS + footer, "y")
+
+
+def sections(sizes, leading=False, label="Subtotal"):
+    """A table with a subtotal for each section, whose z is an average; and the y of its data."""
+    lines, ys = ["g,x,y,z"], []
+    for size in sizes:
+        rows = [(i % 13 + 1, i * i % 17 + 1) for i in range(len(ys), len(ys) + size)]
+        total = f"{label},{sum(x for x, _ in rows)},{sum(y for _, y in rows)},5"
+        data = [f"a,{x},{y},5" for x, y in rows]
+        lines += [total, *data] if leading else [*data, total]
+        ys += [y for _, y in rows]
+    return "\n".join(lines) + "\n", ys
+
+
+@pytest.mark.parametrize("label", ["Subtotal", "SUM", "小计", "Overall", "ИТОГО", "Gesamt", "All"])
+@pytest.mark.parametrize("sizes", [[1000, 700, 1, 900], [400, *[30] * 40]])
+@pytest.mark.parametrize("fields", [("y",), ("x", "y", "z")])
+def test_subtotals_that_start_late(parse, small_blocks, label, sizes, fields):
+    text, ys = sections(sizes, label=label)
+    assert parse(text, *fields)["y"] == ys
+
+
+def test_subtotals_above_their_rows_in_a_large_file(parse, small_blocks):
+    text, ys = sections([20, 25, *range(30, 330, 7)], leading=True)
+    assert parse(text, "y")["y"] == ys
+    with pytest.raises(DataError, match=r"line 2 of a.csv holds the totals"):
+        parse(sections([1000, 700, 900], leading=True)[0], "y")
+
+
+def test_total_as_a_level_of_a_large_file(parse, small_blocks):
+    rows = "".join(f"{'Shell' if i % 90 else 'Total'},{i},{i % 7}\n" for i in range(1, 3000))
+    assert parse("g,x,y\n" + rows, "x")["x"] == list(range(1, 3000))
+
+
+@pytest.mark.parametrize("row", ["Max,999,999", "Min,0,0", "Median,499.5,499.5", "Count,1000,1000"])
+def test_other_statistics_of_a_large_file_are_refused(parse, small_blocks, row):
+    with pytest.raises(DataError, match=r"line 1002 of a.csv may be a statistic"):
+        parse("g,x,y\n" + "".join(f"a,{i},{i}\n" for i in range(1000)) + row, "y")

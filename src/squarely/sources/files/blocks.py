@@ -13,6 +13,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import polars as pl
 
 from squarely import limits
 from squarely.errors import DataError, LimitError
@@ -23,7 +24,7 @@ from squarely.sources.files.options import option
 T = TypeVar("T")
 
 BLOCK_BYTES = 8 << 20
-_HEAD_START = 96 << 20  # bytes that are parsed while the caller is still loading its kernels
+_HEAD_START = 160 << 20  # bytes that are parsed while the caller is still loading its kernels
 _CACHED_BYTES = 1 << 18  # NumPy scans this much at a time, so its temporaries stay in cache
 _DEFLATE_RATIO = 1032  # the most that gzip can achieve
 _SHORT_LINE = 1 << 14
@@ -48,18 +49,26 @@ class Block(NamedTuple):
     encoding: str | None  # None while all has been ASCII
 
 
-def count(data: bytes, byte: bytes, unless_before: bytes = b"") -> int:
-    """How often a byte occurs. This is ten times as fast as `bytes.count`."""
-    if byte not in data:
+def count(data: bytes, text: bytes) -> int:
+    """How often one byte occurs, or a pair. This is ten times as fast as `bytes.count`."""
+    if text[0] not in data:
         return 0
     codes, total = np.frombuffer(data, np.uint8), 0
     for start in range(0, len(codes), _CACHED_BYTES):
-        hits = codes[start : start + _CACHED_BYTES] == byte[0]
-        if unless_before:
-            following = codes[start + 1 : start + 1 + _CACHED_BYTES]
-            hits[: len(following)] &= following != unless_before[0]
+        piece = codes[start : start + _CACHED_BYTES + len(text) - 1]
+        hits = (
+            piece == text[0] if len(text) == 1 else (piece[:-1] == text[0]) & (piece[1:] == text[1])
+        )
         total += int(np.count_nonzero(hits))
     return total
+
+
+def contains(data: bytes, pattern: str) -> bool:
+    """Whether valid UTF-8 has a match. Polars searches many times as fast as `re`."""
+    try:
+        return bool(pl.Series([data]).cast(pl.String).str.contains(pattern)[0])
+    except pl.exceptions.ComputeError:  # whatever parses it next will name the line
+        return False
 
 
 def blocks(
@@ -229,7 +238,7 @@ def is_utf8(encoding: str) -> bool:
 
 def _plain_line_ends(data: bytes) -> bytes:
     """Turn the lone CRs of old Macs, and the CR CR LF of careless scripts, into LF."""
-    if not count(data, b"\r", unless_before=b"\n"):
+    if count(data, b"\r") == count(data, b"\r\n"):
         return data
     return data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 

@@ -26,6 +26,7 @@ Ask: TypeAlias = Callable[[str, Callable[[pl.Series], str | None]], str | None]
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _WHOLE_LEVEL = re.compile(r"[-+]?[0-9]{1,200}")
 _WATCHED_LEVELS = 1000
+_FEW_ROWS = 1000
 
 
 class Converter:
@@ -41,7 +42,11 @@ class Converter:
         self.spellings: dict[str, str] = {}
 
     def convert(self, series: pl.Series, kind: Kind, locate: Locate) -> Column:
-        if series.dtype != pl.String:
+        if series.dtype != pl.String:  # the reader has made numbers of it
+            if self.style.point == ",":
+                self.notes.add("read decimal commas", self.name)
+            if self.style.gap:
+                self._note_missing(self.style.gap)
             return to_column(series, kind, locate) if series.has_nulls() else series.to_numpy()
         if self.style.kind is None:
             self.style = late_style(series, self.style.decimal, self.usual_point)
@@ -62,7 +67,8 @@ class Converter:
 
     def loose_numbers(self, text: pl.Series) -> NDArray[np.float64]:
         """The cells that are numbers, and NaN for any others."""
-        return self._numbers(text, None).cast(pl.Float64).to_numpy()
+        values = self._numbers(text, None) if text.dtype == pl.String else text
+        return values.cast(pl.Float64).to_numpy()
 
     def with_points(self, text: pl.Series, locate: Locate) -> pl.Series:
         """The cells, so written that they mean the same in a file of commas and decimal points."""
@@ -177,7 +183,12 @@ class Converter:
     def _times(self, text: pl.Series, locate: Locate) -> NDArray[Any]:
         if (quick := times.iso_times(text, self.style.example)) is not None:
             return quick
-        cells = Shaped(text.fill_null(""))
+        text = text.fill_null("")
+        if len(text) > _FEW_ROWS and 2 * len(firsts := text.arg_unique()) < len(text):
+            distinct = text.gather(firsts)  # many rows share a day, which is then read once
+            codes = text.cast(pl.Enum(distinct)).to_physical().to_numpy()
+            return self._times(distinct, lambda row: locate(firsts[row])).take(codes)
+        cells = Shaped(text)
         usual = times.form_of(self.style.example)
         parts = times.Times(cells, dated=usual is None or usual.dated)
         values = parts.read(self._order(parts, locate) if parts.orders else "ymd")

@@ -5,8 +5,8 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -15,16 +15,17 @@ from numpy.typing import NDArray
 
 from squarely.errors import DataError
 from squarely.sources.files import blocks, dialect, totals
-from squarely.sources.files.blocks import Block, count
+from squarely.sources.files.blocks import Block, contains, count
 from squarely.sources.files.dialect import Dialect
 from squarely.sources.files.inputs import Input
 from squarely.sources.files.layout import SAMPLE_ROWS, Layout, Row, check_width, find_layout, tidy
 from squarely.sources.files.notes import Notes
 from squarely.sources.files.options import Options
 from squarely.sources.files.strays import blank_rows, is_comment, is_footnote, without_strays
-from squarely.sources.files.styles import sorts_of, styles_of
+from squarely.sources.files.styles import Style, sorts_of, styles_of
 from squarely.sources.files.table import Batch, Table, Wanted, columns_of, names_of, text_frame
 
+_SIBLING_BYTES = 1 << 15
 _DOTTED_DATE = re.compile(r"\d\d?\. ?\d\d?\. ?\d\d")
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?', re.IGNORECASE)
 
@@ -35,7 +36,6 @@ class Delimited(Table):
     encoding: str | None
     skipped: int  # lines above the first row of data
     checksum: int  # of those lines
-    totalled: bool  # whether the sample has rows that may be subtotals
     continental: bool  # whether it shows signs of a country that writes decimal commas
 
     hand_made = True
@@ -43,6 +43,25 @@ class Delimited(Table):
     @property
     def usual_point(self) -> bool:
         return not self.continental
+
+    def sibling(self, source: Input, head: Block) -> "Delimited | None":
+        """Another file's table, if it starts with the same header and rows of the same kinds.
+
+        Among many small files, this spares most of the time.
+        """
+        header, _, body = head.data.partition(b"\n")
+        if self.skipped != 1 or zlib.crc32(header.rstrip(b"\r")) != self.checksum:
+            return None
+        sample = body[: body.rfind(b"\n", 0, _SIBLING_BYTES) + 1]
+        if not (self._plain_rows and self._plain_rows.fullmatch(sample)):
+            return None
+        return replace(self, input=source, encoding=head.encoding, notes=Notes())
+
+    @cached_property
+    def _plain_rows(self) -> re.Pattern[bytes] | None:
+        if self.dialect != Dialect(",") or not any(self.headings) or len(self.styles) > 200:
+            return None
+        return re.compile(rf"(?:{','.join(map(_plain_cell, self.styles))}\r?\n)++".encode())
 
     def batches(self, wanted: Wanted, notes: Notes, keep: bool = True) -> Iterator[Batch]:
         # A block of a wide file is larger, since each column has its own cost.
@@ -66,15 +85,15 @@ class Delimited(Table):
                 )
             if block.line > self.skipped or block.last:
                 if checksum != self.checksum:
-                    raise DataError(f"{self.title} has changed since it was opened. Read it anew.")
+                    raise self.input.changed()
                 yield block
 
 
-def open_delimited(source: Input, head: bytes, encoding: str | None, options: Options) -> Delimited:
+def open_delimited(source: Input, head: Block, options: Options) -> Delimited:
     """Learn a file's layout from its first lines."""
     notes = Notes()
     first = int(options.header or 1)
-    raw = head.split(b"\n", first + SAMPLE_ROWS)[:-1]
+    raw = head.data.split(b"\n", first + SAMPLE_ROWS)[:-1]
     lines = [line.decode(errors="replace") for line in raw]
     if b'"' not in (longest := max(raw, key=len, default=b"")):  # before any effort goes into it
         check_width(max(map(longest.count, b",;|\t")), source.name)
@@ -94,7 +113,7 @@ def open_delimited(source: Input, head: bytes, encoding: str | None, options: Op
         raise blocks.unclosed(source.name, rows[-1].line)
     layout = _fit_width(layout, body, found)
     columns = columns_of(body, len(layout.headings))
-    continental = _may_group_with_points(found, encoding, body)
+    continental = _may_group_with_points(found, head.encoding, body)
     styles = styles_of(columns, [options.decimal] * len(columns), found.separator, not continental)
     skipped = body[0].line - 1 if body else len(lines)
     blocks.decode(b"\n".join(raw[:skipped]), 1, source.name)
@@ -105,12 +124,23 @@ def open_delimited(source: Input, head: bytes, encoding: str | None, options: Op
         styles,
         notes,
         found,
-        encoding,
+        head.encoding,
         skipped,
         checksum=zlib.crc32(b"".join(line.rstrip(b"\r") for line in raw[:skipped])),
-        totalled=totals.has_label(columns, styles),
         continental=continental,
     )
+
+
+def _plain_cell(style: Style) -> str:
+    """A pattern for cells that would be judged to have this style."""
+    if style.kind == "time":
+        return f"(?:{re.sub('[09]', '[0-9]', re.escape(style.example))})?"
+    if style.kind == "label" and style.levels == "text":
+        return r'(?:[^\x00-@][^,"\n]*+)?'  # words
+    if style.dtype == pl.String or style.gap or style.decimal == "," or style.levels != "number":
+        return "(?!)"
+    fraction = r"(?:\.\d++)?+(?:e-\d++)?+" if style.dtype == pl.Float64 else ""
+    return rf"(?:-?+(?:0|[1-9]\d*+){fraction})?+"  # but not 007, which is a code
 
 
 def _may_group_with_points(found: Dialect, encoding: str | None, body: list[Row]) -> bool:
@@ -127,6 +157,8 @@ def _fit_width(layout: Layout, body: list[Row], found: Dialect) -> Layout:
     if not body:
         return layout
     width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
+    if width == len(headings):
+        return layout
     rows = [row.cells for row in body if len(row.cells) == width]
     if not any(map(tidy, headings[width:])) and not any(
         tidy(cell) for cells in rows for cell in cells[len(headings) :]
@@ -147,10 +179,12 @@ class _Parser:
     def __init__(self, table: Delimited, wanted: Wanted) -> None:
         self.table, self.width = table, len(table.headings)
         self.separator = table.dialect.separator
+        usual = {key: style.dtype for key, style in enumerate(table.styles)}
+        self.everything: Wanted = {**usual, **wanted}
         # The last column is always read: a value there shows that the row is not short.
-        self.typed: Wanted = {self.width - 1: table.styles[-1].dtype, **wanted}
-        self.text = dict.fromkeys(self.typed, pl.String)
-        self.everything = dict.fromkeys(range(self.width), pl.String)
+        self.needed: Wanted = {self.width - 1: usual[self.width - 1], **wanted}
+        self.points = {style.point for style in table.styles if style.dtype == pl.Float64}
+        self.failed = False
 
     def parse(self, block: Block) -> tuple[Batch, Notes]:
         notes = Notes()
@@ -165,64 +199,75 @@ class _Parser:
 
     def _quickly(self, block: Block) -> Batch | None:
         """Read with Polars, if every row proves to have as many cells as the header."""
-        quoted = b'"' in block.data
-        if not self.separator.isascii() or (quoted and self._has_padded_quote(block.data)):
+        if not self.separator.isascii() or self._has_padded_quote(block.data):
             return None
-        read = partial(self._read, block.data, '"' if quoted else None)
-        whole = self.table.totalled or (block.last and self._may_end_oddly(block))
-        frame = read(self.everything if whole else self.typed)
-        if frame is None and not whole and self.typed != self.text:
-            self.typed = self.text  # what failed once will fail again
-            frame = read(self.text)
+        whole = totals.may_have_label(block.data) or (block.last and self._may_end_oddly(block))
+        frame = self._frame(block.data, whole)
         if frame is None:
             return None
-        blank = blank_rows(frame)
-        if blank.any() and not whole:
-            frame, whole = read(self.everything), True
-            if frame is None:
-                return None
-            blank = blank_rows(frame)
-        lines = self._lines(block, frame, blank)
-        if lines is None:
+        if self._is_regular(block, frame):
+            widths, starts = np.array(self.width), np.arange(block.lines)
+        elif (shape := _measure(block.data, self.separator)) and len(shape[0]) == frame.height:
+            widths, starts = shape
+        else:
             return None
-        return Batch(frame, lines, block.last, block.done, whole).keep(~blank)
+        blank = blank_rows(frame)
+        if blank.any():  # in the columns that were read
+            blank[blank] = _are_blank(block.data, starts[blank], self.separator)
+        if ((widths != self.width) & ~blank).any():
+            return None
+        return Batch(frame, block.line + starts, block.last, block.done, whole).keep(~blank)
 
     def _has_padded_quote(self, data: bytes) -> bool:
         """Whether a cell starts with spaces and a quote, which Polars would keep as text."""
-        if b' "' not in data or self.table.dialect.aligned:
+        if b'"' not in data or self.table.dialect.aligned or not count(data, b' "'):
             return False
-        starts = (re.escape(self.separator.encode()), b"\n", rb"\A")
-        return any(re.search(start + b' +"', data) for start in starts)
+        return contains(data, rf'(?m)(^|\x{ord(self.separator):02x}) +"')
 
-    def _read(self, data: bytes, quote: str | None, dtypes: Wanted) -> pl.DataFrame | None:
+    def _frame(self, data: bytes, whole: bool) -> pl.DataFrame | None:
+        """With numbers where the sample had plain ones, or else all as text."""
+        dtypes, styles = self.everything if whole else self.needed, self.table.styles
+        if not self.failed and set(dtypes.values()) != {pl.String}:
+            # Told of decimal commas, Polars would still take 1.234 for a fraction.
+            commas = self.points == {","} and b"." not in data
+            dtypes = {
+                k: t if commas or styles[k].point == "." else pl.String for k, t in dtypes.items()
+            }
+            gaps = {
+                str(k): styles[k].gap for k, t in dtypes.items() if styles[k].gap and t != pl.String
+            }
+            if (frame := self._read(data, dtypes, commas, None if whole else gaps)) is not None:
+                return frame
+            self.failed = not whole  # what failed once among plain rows will fail again
+        return self._read(data, dict.fromkeys(dtypes, pl.String))
+
+    def _read(
+        self, data: bytes, dtypes: Wanted, commas: bool = False, gaps: dict[str, str] | None = None
+    ) -> pl.DataFrame | None:
         try:
             return pl.read_csv(
                 data,
                 has_header=False,
                 separator=self.separator,
-                quote_char=quote,
+                quote_char='"' if b'"' in data else None,
                 schema={str(key): dtypes.get(key, pl.String) for key in range(self.width)},
                 columns=sorted(dtypes) if len(dtypes) < self.width else None,
-            )
+                decimal_comma=commas,
+                null_values=gaps or None,
+            ).rechunk()  # on this thread, and not on the caller's
         except (pl.exceptions.PolarsError, OSError):  # text that starts with x^ passes for zlib
             return None
 
-    def _lines(
-        self, block: Block, frame: pl.DataFrame, blank: NDArray[np.bool_]
-    ) -> NDArray[np.int64] | None:
-        """The line of each row, or None if some row is too long or too short."""
-        separator = self.separator.encode()
-        if frame.height == block.lines and not frame[str(self.width - 1)].has_nulls():
-            # None is short. Polars refuses long ones only when it reads every column.
-            cells = block.lines * self.width
-            if frame.width == self.width or count(block.data, separator) + block.lines == cells:
-                return np.arange(block.line, block.line + block.lines)
-        shape = _measure(block.data, separator)
-        if shape is None:
-            return None
-        widths, starts = shape
-        regular = len(widths) == frame.height and ((widths == self.width) | blank).all()
-        return block.line + starts if regular else None
+    def _is_regular(self, block: Block, frame: pl.DataFrame) -> bool:
+        """Whether each line is surely one row, with as many cells as the header."""
+        none_short = not frame[str(self.width - 1)].has_nulls()
+        none_long = frame.width == self.width  # only then does Polars refuse a long one
+        if frame.height != block.lines or not (none_short or none_long):
+            return False
+        if none_short and none_long:
+            return True
+        marks = count(block.data, self.separator.encode())  # too many, if some are in quotes
+        return marks == block.lines * (self.width - 1) and (none_short or b'"' not in block.data)
 
     def _patiently(self, block: Block, notes: Notes) -> Batch:
         """Read row by row, and say exactly what is wrong."""
@@ -248,12 +293,11 @@ class _Parser:
         return len(cells) != self.width and prose and is_footnote(" ".join(cells))
 
     def _may_end_oddly(self, block: Block) -> bool:
-        """Whether the last block may have totals or footnotes, whose labels are in any column."""
-        first = block.line == self.table.skipped + 1
+        """Whether the file may end with statistics, footnotes or totals that have no label."""
         ending = block.data[-(1 << 20) :].rstrip(b" \r\n").rsplit(b"\n", 3)[-3:]
-        cells = re.split(re.escape(self.separator), self.separator.join(map(_lenient, ending)))
-        gaps = any(not cell.strip(' "\r') for cell in cells)
-        return gaps or totals.may_have_label(block.data if first else block.data[-(1 << 16) :])
+        row = self.separator.encode().join(ending).decode(errors="replace")
+        cells = [cell.strip(' "\r') for cell in row.split(self.separator)]
+        return not all(cells) or totals.names_statistic(cells[-self.width :])
 
     def _text(self, block: Block) -> str:
         return blocks.decode(block.data, block.line, self.table.title)
@@ -274,15 +318,15 @@ class _Parser:
         )
 
 
-def _measure(data: bytes, separator: bytes) -> tuple[NDArray[np.int64], NDArray[np.int64]] | None:
+def _measure(data: bytes, separator: str) -> tuple[NDArray[np.int64], NDArray[np.int64]] | None:
     """Each row's number of cells and first line, from 0. None if a quote is out of place."""
     codes = np.frombuffer(data, np.uint8)
-    places = np.flatnonzero((codes == separator[0]) | (codes == ord("\n")) | (codes == ord('"')))
+    places = np.flatnonzero((codes == ord(separator)) | (codes == ord("\n")) | (codes == ord('"')))
     marks = codes[places]
     is_quote, is_end = marks == ord('"'), marks == ord("\n")
     quotes = places[is_quote]
     borders = np.zeros(256, np.bool_)
-    borders[list(separator + b'"\r\n')] = True
+    borders[list(separator.encode() + b'"\r\n')] = True
     if len(quotes) % 2 or not borders[codes[np.append(quotes[::2] - 1, quotes[1::2] + 1)]].all():
         return None
     outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
@@ -290,5 +334,9 @@ def _measure(data: bytes, separator: bytes) -> tuple[NDArray[np.int64], NDArray[
     return widths, np.append(0, np.flatnonzero(outside[is_end])[:-1] + 1)
 
 
-def _lenient(line: bytes) -> str:
-    return line.decode(errors="replace")
+def _are_blank(data: bytes, lines: NDArray[np.int64], separator: str) -> list[bool]:
+    """Whether each of these lines, numbered from 0, has only empty cells."""
+    edges = np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+    blank = re.compile(rf'[\s"{re.escape(separator)}]*').fullmatch
+    spans = zip(edges[lines].tolist(), edges[lines + 1].tolist(), strict=True)
+    return [bool(blank(data[start:end].decode())) for start, end in spans]

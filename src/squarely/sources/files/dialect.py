@@ -44,7 +44,7 @@ class Dialect(NamedTuple):
         read = 0
         try:
             for cells in reader:
-                if not is_blank(cells):
+                if cells and (cells[0].strip() or not is_blank(cells)):
                     yield Row(line + read, cells)
                 read = reader.line_num
         except csv.Error:

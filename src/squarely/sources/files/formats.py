@@ -5,7 +5,7 @@ from contextlib import closing
 
 from squarely.errors import DataError
 from squarely.sources.files import blocks
-from squarely.sources.files.delimited import open_delimited
+from squarely.sources.files.delimited import Delimited, open_delimited
 from squarely.sources.files.inputs import Input
 from squarely.sources.files.jsonl import open_jsonl
 from squarely.sources.files.options import Options
@@ -22,8 +22,8 @@ _FOREIGN = {
 }
 
 
-def open_table(source: Input, options: Options) -> Table:
-    """Learn a file's format and layout from its start."""
+def open_table(source: Input, options: Options, first: Table | None = None) -> Table:
+    """Learn a file's format and layout from its start, or from the `first` of its kind."""
     with source.open() as stream:
         magic = stream.read(8)
     if magic.startswith(b"PAR1") and not magic[4:5].isalnum() and magic[4:5] not in b",;\t |_":
@@ -37,16 +37,17 @@ def open_table(source: Input, options: Options) -> Table:
             f"{source.name} is an old .xls workbook, or one with a password. "
             "Save it as xlsx or CSV, without a password."
         )
-    head, encoding = _head(source, options)
+    head = _head(source, options)
+    if isinstance(first, Delimited) and (sibling := first.sibling(source, head)):
+        return sibling
     for pattern, what in _FOREIGN.items():
-        if re.match(pattern, head):
+        if re.match(pattern, head.data):
             raise DataError(f"{source.name} is {what}.")
-    is_json = re.match(rb'\s*((#|//|```).*\s*)?\{\s*["}]', head)
-    reader = open_jsonl if is_json else open_delimited
-    return reader(source, head, encoding, options)
+    is_json = re.match(rb'\s*((#|//|```).*\s*)?\{\s*["}]', head.data)
+    return (open_jsonl if is_json else open_delimited)(source, head, options)
 
 
-def _head(source: Input, options: Options) -> tuple[bytes, str | None]:
+def _head(source: Input, options: Options) -> blocks.Block:
     """The first whole lines as UTF-8, and the encoding as far as they show it."""
     parts: list[bytes] = []
     size = 0
@@ -57,4 +58,4 @@ def _head(source: Input, options: Options) -> tuple[bytes, str | None]:
             enough = block.line + block.lines > (options.header or 0) + _HEAD_LINES
             if enough or (size > 16 * _HEAD_BYTES and block.line > (options.header or 0) + 3):
                 break
-    return b"".join(parts), block.encoding
+    return block._replace(data=b"".join(parts), line=1, lines=block.line + block.lines - 1)

@@ -1,102 +1,26 @@
 """From what users type to the bytes of each file: paths, patterns, folders and streams."""
 
-import errno
 import glob
 import io
 import os
 import platform
 import stat
 import sys
-import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias
 
 from squarely.errors import DataError, DataTypeError, MissingFileError
 from squarely.sources.files.fingerprints import Digest, of_stored
 from squarely.sources.files.notes import Notes
+from squarely.sources.files.spool import Spool
 
 PathName: TypeAlias = str | os.PathLike[str]
 
-_PIPE_BYTES = 1 << 20  # the most that a pipe holds
 _TABLES = {".csv", ".tsv", ".tab", ".parquet", ".pq", ".jsonl", ".ndjson", ".xlsx", ".xlsm"}
 _PERHAPS_TABLES = {".txt", ".dat", ".json"}  # beside real tables, these are a folder's papers
-
-
-class Spool:
-    """A stream that can be read again, from a private file that never has a name."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream = stream
-        with _copying():
-            self._copy = tempfile.TemporaryFile()  # noqa: SIM115
-        self._kept = self._taken = 0
-        weakref.finalize(self, _discard, self._copy)
-
-    def read(self, offset: int, size: int, keep: bool) -> bytes:
-        if offset < self._kept:
-            self._copy.seek(offset)
-            return self._copy.read(size)
-        if offset < self._taken:
-            raise OSError(errno.ESPIPE, "it is a stream, and its one pass is over")
-        data = self._take(size)
-        if keep and self._kept == self._taken:
-            with _copying():
-                self._copy.seek(self._kept)
-                self._kept += self._copy.write(data)
-                self._copy.flush()
-        self._taken += len(data)
-        return data
-
-    def _take(self, size: int) -> bytes:
-        # `read` would loop in C, where a Ctrl-C between two reads of a pipe goes unheard.
-        read, pieces = getattr(self._stream, "read1", self._stream.read), []
-        while size > 0 and (piece := read(min(size, _PIPE_BYTES))):
-            pieces.append(piece)
-            size -= len(piece)
-        return b"".join(pieces)
-
-    def whole(self) -> IO[bytes]:
-        """All of the stream, for a format that is read from its end."""
-        while self.read(self._taken, 1 << 20, keep=True):
-            pass
-        self._copy.seek(0)
-        return self._copy
-
-
-@contextmanager
-def _copying() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise DataError(
-            f"Cannot keep a temporary copy of the stream: {error.strerror or error}. Free some "
-            "space, set TMPDIR to a folder that has room, or give a file in place of the stream."
-        ) from None
-
-
-def _discard(copy: IO[bytes]) -> None:
-    with suppress(OSError):  # closing tries again to write what a full disk refused
-        copy.close()
-
-
-class _SpoolReader(io.RawIOBase):
-    def __init__(self, spool: Spool, keep: bool) -> None:
-        self._spool, self._keep, self._offset = spool, keep, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._offset
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._spool.read(self._offset, len(buffer), self._keep)
-        buffer[: len(data)] = data
-        self._offset += len(data)
-        return len(data)
 
 
 class _Stamp(NamedTuple):
@@ -130,35 +54,35 @@ class Input(NamedTuple):
         return self.stamp.size if self.stamp else None
 
     def check_unchanged(self) -> None:
-        if self.path and self.stamp:
-            with _reading(self.name):
-                now = _Stamp.of(self.path.stat())
-            if not self.stamp.matches(now):
-                raise DataError(
-                    f"{self.name} has changed since it was opened. Read it anew once it is "
-                    "complete, or work on a copy."
-                )
+        with _reading(self.name):
+            moved = self.path and self.stamp and not self.stamp.matches(_Stamp.of(self.path.stat()))
+        if moved or (self.spool and self.spool.changed()):
+            raise self.changed()
+
+    def changed(self) -> DataError:
+        return DataError(
+            f"{self.name} has changed since it was opened. Read it anew once it is complete, "
+            "or work on a copy."
+        )
 
     @contextmanager
     def open(self, keep: bool = True) -> Iterator["io.BufferedReader[Any]"]:
         """The bytes, from the start. Without `keep`, a stream cannot be opened again."""
         with _reading(self.name):
-            raw = _SpoolReader(self.spool, keep) if self.spool else io.FileIO(str(self.path))
+            raw = self.spool.reader(keep) if self.spool else io.FileIO(str(self.path))
             with io.BufferedReader(raw) as stream:
                 yield stream
 
-    def whole(self) -> str | IO[bytes]:
-        """A path or an open file, for a library that seeks."""
+    def whole(self) -> AbstractContextManager[IO[bytes]]:
+        """All of the bytes, for a library that seeks."""
         with _reading(self.name):
-            return self.spool.whole() if self.spool else str(self.path)
+            return nullcontext(self.spool.whole()) if self.spool else self.open()
 
     def fingerprint(self, sheet: str = "") -> str:
         """Of a file that has just been read."""
         if self.digest.value:
             return self.digest.value
-        if self.spool:
-            return of_stored(self.spool.whole(), sheet)
-        with self.open() as stream:
+        with self.whole() as stream:
             return of_stored(stream, sheet)
 
 

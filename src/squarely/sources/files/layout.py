@@ -15,6 +15,8 @@ from squarely.sources.files.styles import VALUES, Sort, sorts_of
 SAMPLE_ROWS = 300
 _INVISIBLE = "\0\u200b\u200e\u200f\ufeff"
 _RULE = re.compile(r"\s*:?[-=_+─]{3,}:?\s*")
+_NO_UNIT = re.compile(r"[-–—―－/无]*|[(\[（].*[)\]）]")  # a dash, or a remark such as (text)
+_TYPO = re.compile(r"(?!1/[^\W\d]|10\^)\d")  # a unit starts with no digit, but for 1/s and 10^3
 
 
 class Row(NamedTuple):
@@ -97,17 +99,17 @@ class _Top:
         lower = lower[:: max(len(lower) // 12, 1)]
         widths: Counter[int] = Counter()
         for index in lower:
-            values = sum(sort in VALUES for sort in self.sorts(index))
+            values = sum(map(self.sorts(index).count, VALUES))
             widths[len(rows[index].cells)] += 1 + values * self.filled(index)
         self.width = widths.most_common(1)[0][0]
         body = [index for index in lower if len(rows[index].cells) == self.width]
         body = [index for index in body if self.filled(index) > 1] or body
-        tallies = [Counter(column) for column in zip(*map(self.sorts, body), strict=True)]
-        self.used = [column for column, tally in enumerate(tallies) if tally["blank"] < len(body)]
+        columns = list(enumerate(zip(*map(self.sorts, body), strict=True)))
+        self.used = [column for column, sorts in columns if sorts.count("blank") < len(body)]
         self.valued = [
             column
-            for column, tally in enumerate(tallies)
-            if 0 < tally["number"] + tally["time"] >= tally["word"]
+            for column, sorts in columns
+            if 0 < sorts.count("number") + sorts.count("time") >= sorts.count("word")
         ]
 
     def sorts(self, index: int) -> list[Sort]:
@@ -162,12 +164,14 @@ class _Top:
         return choice
 
     def is_units(self, index: int) -> bool:
-        """Whether a row under the header has words where values belong, and no sign of data."""
+        """Whether a row under the header has words or dashes for values, and no sign of data."""
         cells = self.rows[index].cells
-        if all(_RULE.fullmatch(cell) for cell in cells if cell.strip()):
-            return True
         words, values = self.tally(index)
-        typos = sum(tidy(_at(cells, column))[:1].isdigit() for column in self.valued)
+        if not values and all(_RULE.fullmatch(cell) for cell in cells if cell.strip()):
+            return True
+        if not words and not values and all(_NO_UNIT.fullmatch(tidy(cell)) for cell in cells):
+            return all(row.cells != cells for row in self.rows[index + 1 :])
+        typos = sum(bool(_TYPO.match(tidy(_at(cells, column)))) for column in self.valued)
         known_label = any(
             label == tidy(_at(row.cells, column))
             for column in set(self.used) - set(self.valued)

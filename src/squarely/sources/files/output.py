@@ -1,6 +1,7 @@
 """A source's rows again as CSV, with new columns beside them."""
 
 import codecs
+import io
 import json
 import os
 import stat
@@ -38,6 +39,11 @@ def write_beside(
     Returns the new columns' names. One that the input already has gets a suffix, as in `fit_2`.
     """
     _refuse_inputs(source, out)
+    if out is not None and Path(out).suffix.lower() in (".xlsx", ".xls", ".parquet"):
+        raise OptionError(
+            f"The output is CSV, which no program would open under the name {out}. "
+            f"Write to {Path(out).with_suffix('.csv')}, which Excel reads too."
+        )
     headings = _headings(source)
     names: tuple[str, ...] = ()
     with _opened(out) as stream:
@@ -89,13 +95,17 @@ def _status(file: Path | IO[str] | IO[bytes]) -> os.stat_result | None:
 
 @contextmanager
 def _opened(out: PathName | None) -> Iterator[IO[bytes]]:
-    if out is not None:
-        with atomic.replacing(out) as stream:
-            yield stream
-    else:
-        sys.stdout.flush()
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+    try:
+        if out is not None:
+            with atomic.replacing(out) as stream:
+                yield stream
+        else:
+            sys.stdout.flush()
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+    except OSError as error:  # a full disk names no file
+        error.filename = error.filename or os.fspath(out or "standard output")
+        raise
 
 
 def _wants_mark(stream: IO[bytes], data: bytes) -> bool:
@@ -162,8 +172,11 @@ def _as_text(column: pl.Series) -> pl.Series:
 
 def _csv(columns: list[pl.Series]) -> bytes:
     frame = pl.DataFrame([column.alias(str(index)) for index, column in enumerate(columns)])
+    # Plain numbers need no guard, and are the quicker to recognise.
     text = pl.col(pl.String)
+    plain = frame.select(text.cast(pl.Float64, strict=False).is_finite().sum() == text.count())
+    text = pl.col([column.name for column in plain.get_columns() if not column[0]])
     risky = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
     guarded = pl.when(risky).then("'" + text).when(text != "").then(text)
-    frame = frame.with_columns(guarded.name.keep())
-    return frame.write_csv(include_header=False).encode()
+    frame.with_columns(guarded.name.keep()).write_csv(data := io.BytesIO(), include_header=False)
+    return data.getvalue()

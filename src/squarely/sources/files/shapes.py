@@ -17,7 +17,7 @@ LONGEST = 80  # no number or time is longer, so longer cells are not worth cachi
 WIDE_DIGITS = {chr(0xFF10 + digit): str(digit) for digit in range(10)}
 _NINES = dict.fromkeys([*"012345678", *WIDE_DIGITS], "9")
 _TO_NINES = str.maketrans(_NINES)
-_LEADING_ZERO = re.compile(r"(?m)^([^\d\n]*+)[0０]")
+_LAST_ZERO = re.compile(r"(?m)0(?=[^\d\n]*+$)")
 
 # Look-alikes of ASCII, one for one so that places stay the same.
 _PLAIN = str.maketrans(
@@ -37,7 +37,8 @@ def shapes_of(cells: Sequence[str]) -> list[str]:
     text = "\n".join(cells)
     if text.count("\n") != len(cells) - 1:
         text = "\n".join(cell.replace("\n", " ") for cell in cells)
-    marked = _LEADING_ZERO.sub(lambda match: match[1] + "\x01", text) if "0" in text else text
+    # Backwards, since `re` can look far ahead but not far behind.
+    marked = _LAST_ZERO.sub("\x01", text.replace("０", "0")[::-1])[::-1]
     return marked.translate(_TO_NINES).replace("\x01", "0").split("\n") if cells else []
 
 

@@ -1,7 +1,7 @@
 """Any number of files as one table."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from squarely.errors import DataError, DataTypeError
-from squarely.sources.base import PLURALS, Chunk, Column, Field, Kind, Source
+from squarely.sources.base import PLURALS, Chunk, Column, Field, Kind
 from squarely.sources.files.convert import Converter, late_style
 from squarely.sources.files.formats import open_table
 from squarely.sources.files.inputs import Input
@@ -20,6 +20,7 @@ from squarely.sources.files.parquet import Parquet
 from squarely.sources.files.styles import Style
 from squarely.sources.files.table import Batch, Table
 from squarely.sources.files.totals import Totals
+from squarely.sources.joining import Piecemeal
 from squarely.sources.series import kind_of, to_column
 
 Progress: TypeAlias = Callable[[int, int | None], object]
@@ -27,8 +28,11 @@ Progress: TypeAlias = Callable[[int, int | None], object]
 _HELD_FILES = 4  # so many workbooks stay in memory for a second pass
 
 
-class FileSource(Source):
-    """The rows of some files, one after another. The first file names the columns."""
+class FileSource(Piecemeal):
+    """The rows of some files, one after another, as `read` gives them.
+
+    The first file names the columns.
+    """
 
     def __init__(
         self,
@@ -46,7 +50,8 @@ class FileSource(Source):
         self._answers: dict[tuple[str, str], str | None] = {}
         self._rows: dict[int, int] = {}
         self._one_pass = False
-        self._names = tuple(dict.fromkeys(filter(None, self.table(first).names)))
+        self._first = first
+        self._open(first)
 
     def __repr__(self) -> str:
         return f"<table in {some([source.name for source in self._inputs])}>"
@@ -56,9 +61,9 @@ class FileSource(Source):
         """Each input's absolute path, or None for standard input."""
         return tuple(source.path for source in self._inputs)
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
-        return self._names
+        return tuple(dict.fromkeys(filter(None, self.table(self._first).names)))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -70,10 +75,19 @@ class FileSource(Source):
 
     def table(self, index: int) -> Table:
         """The reader of one input. For a file, it is small and can be pickled."""
-        if index not in self._tables:
-            table = self._tables[index] = open_table(self._inputs[index], self._options)
-            self._notes.update(table.notes)
-        return self._tables[index]
+        table = self._tables.get(index) or self._open(index)
+        if self._can_repeat(table):
+            table = self._tables[index] = table.surveyed()
+        return table
+
+    def _open(self, index: int) -> Table:
+        first = self._tables.get(self._first)
+        table = self._tables[index] = open_table(self._inputs[index], self._options, first)
+        self._notes.update(table.notes)
+        return table
+
+    def _can_repeat(self, table: Table) -> bool:
+        return not (self._one_pass and table.input.spool)
 
     def expect_one_pass(self) -> None:
         self._one_pass = True
@@ -217,7 +231,7 @@ class FileSource(Source):
         """The first answer from the rest of a file, or else from the other files."""
 
         def answer(tables: Iterable[Table]) -> str | None:
-            again = (t for t in tables if not (self._one_pass and t.input.spool))
+            again = filter(self._can_repeat, tables)
             texts = (text for each in again for text in self._texts(each, name))
             return next(filter(None, map(question, texts)), None)
 

@@ -52,16 +52,23 @@ def without_strays(table: Table, batch: Batch, notes: Notes) -> Batch:
 def _without_headers(table: Table, batch: Batch, notes: Notes) -> Batch:
     """Drop the headers that remain where files were joined end to end."""
     columns = batch.frame.get_columns()
-    if any(column.dtype != pl.String for column in columns) or not any(table.headings):
+    headings = [table.headings[int(column.name)].strip() for column in columns]
+    pairs = list(zip(columns, headings, strict=True))
+    # Read as numbers, a column can repeat only a name such as 2024.
+    if not any(table.headings) or any(c.dtype != pl.String and not h.isdecimal() for c, h in pairs):
         return batch
     repeats = np.ones(len(batch.lines), np.bool_)
-    for column in columns:
-        heading = table.headings[int(column.name)].strip()
-        repeats &= (column.str.strip_chars(" \t\ufeff").fill_null("") == heading).to_numpy()
+    for column, heading in pairs:
+        if column.dtype == pl.String:
+            repeats &= (column.str.strip_chars(" \t\ufeff").fill_null("") == heading).to_numpy()
+        else:
+            repeats &= column.to_numpy() == float(heading)
         if not repeats.any():
             return batch
     if len(columns) == 1 and table.styles[int(columns[0].name)].kind == "label":
         return batch  # a level may well share its column's name
+    if all(heading.isdecimal() for heading in headings) and not batch.whole:
+        return batch  # and so may a number
     notes.add("skipped a repeated header", *table.places(batch).of(repeats))
     return batch.keep(~repeats)
 
@@ -70,9 +77,7 @@ def _without_footnotes(table: Table, batch: Batch, notes: Notes) -> Batch:
     """Drop the last rows that have a sentence in one cell, and nothing else."""
     keep = np.ones(len(batch.lines), np.bool_)
     for row in range(len(keep))[: -_LONGEST_FOOTER - 1 : -1]:
-        cells = {
-            key: cell for key, cell in enumerate(batch.frame.row(row)) if cell and cell.strip()
-        }
+        cells = {key: cell for key, cell in enumerate(batch.cells(row)) if cell.strip()}
         if len(set(cells.values())) != 1 or sum(map(bool, table.names)) < 2:
             break
         position, text = next(iter(cells.items()))

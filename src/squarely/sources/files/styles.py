@@ -25,13 +25,13 @@ _NO_VALUE = re.compile(
 )
 _DIGITLESS = re.compile(f"{numbers.INFINITY}|{numbers.NIL}")
 _WHOLE = re.compile(r"[-+]?[09]{1,19}|")
-_FLOAT = re.compile(r" *[-+]?[09]*\.?[09]+([eE][-+]?9+)?|")
+_FLOATS = {mark: re.compile(rf" *[-+]?[09]*[{mark}]?[09]+([eE][-+]?9+)?|") for mark in ".,"}
 _PADDED = re.compile(r" *09+ *")
 _MONTH = re.compile(r" *(19|20)\d\d\.(0?[1-9]|1[0-2]) *")
 _CODE = re.compile(r"[A-Z]{2}|APAC|EMEA|LATAM|ASIA|ROW|MEA|MENA|ANZ")
 
 Sort = Literal["blank", "missing", "number", "time", "word"]
-VALUES = ("number", "time")
+VALUES: tuple[Sort, ...] = ("number", "time")
 
 
 class Style(NamedTuple):
@@ -42,6 +42,8 @@ class Style(NamedTuple):
     decimal: str | None = None
     unit: str = ""  # that every number must have
     dtype: type[pl.DataType] = pl.String  # as which Polars may be able to read it unaided
+    point: str = "."  # the decimal mark that it would then have to be told,
+    gap: str = ""  # and the mark of a missing value
     levels: Literal["text", "number", "boolean"] = "text"  # when it is read as labels
     mixed: bool = False  # it has both words and values, or only marks that may be words
     na_is_level: bool = False  # as among the country codes FR, NA and ZA
@@ -66,7 +68,7 @@ def _sort_of(shape: str) -> Sort:
 
 
 def sorts_of(cells: Sequence[str]) -> list[Sort]:
-    return [sort_of(shape) for shape in shapes_of(cells)]
+    return list(map(sort_of, shapes_of(cells)))
 
 
 def is_missing_label(label: str, style: Style) -> bool:
@@ -111,15 +113,21 @@ def style_of(cells: Sequence[str], decimal: str | None, usual_point: bool) -> St
         decimal = numbers.decimal_mark(shapes, usual_point)
     if _MONTH.fullmatch(next(filter(None, cells))) and _are_months(cells):
         return Style(kind, example, decimal, mixed=tally["word"] > 0, months=True)
-    dtype: type[pl.DataType] = pl.String
-    if all(map(_WHOLE.fullmatch, shapes)):
-        dtype = pl.Int64
-    elif all(map(_FLOAT.fullmatch, shapes)):
-        dtype = pl.Float64
+    gap = next((s for s in shapes if sorts[s] == "missing" and not re.search(r"\d|\s", s)), "")
+    dtype, point = _plain_type(shapes.keys() - {gap})
     coded = tally["word"] or unit or any(map(_PADDED.fullmatch, shapes))  # 007 is a code, not 7
-    return Style(
-        kind, example, decimal, unit, dtype, "text" if coded else "number", tally["word"] > 0
-    )
+    style = Style(kind, example, decimal, unit, dtype, point, gap, mixed=tally["word"] > 0)
+    return style if coded else style._replace(levels="number")
+
+
+def _plain_type(shapes: set[str]) -> tuple[type[pl.DataType], str]:
+    """The dtype and the decimal mark with which Polars reads all of these."""
+    if all(map(_WHOLE.fullmatch, shapes)):
+        return pl.Int64, "."
+    for point, rule in _FLOATS.items():
+        if all(map(rule.fullmatch, shapes)):
+            return pl.Float64, point
+    return pl.String, "."
 
 
 def styles_of(
@@ -139,7 +147,7 @@ def styles_of(
         if not decimal and usual_point and (shared is None or separator == ","):
             decimal = numbers.decimal_mark(Counter(shapes_of(columns[index])), usual_point)
         decimal = decimal or shared
-        plain_floats = style.dtype != pl.Float64 or decimal == "."
+        plain_floats = style.dtype != pl.Float64 or decimal == style.point
         styles[index] = style._replace(
             decimal=decimal, dtype=style.dtype if plain_floats else pl.String
         )
@@ -157,10 +165,10 @@ def _unit(shapes: Counter[str], sorts: dict[str, Sort]) -> str:
         if form and (form.known or form.marks or " " in shape.strip()):
             likely.add(form.unit)
     unit, cells = units.most_common(1)[0] if units else ("", 0)
-    known = any(
-        sorts[s] == "number" and (f := numbers.form_of(s)) and f.unit == unit for s in shapes
-    )
-    return unit if unit in likely and (known or cells > 0.8 * units.total()) else ""
+    if not unit or unit not in likely:
+        return ""
+    forms = (numbers.form_of(shape) for shape in shapes if sorts[shape] == "number")
+    return unit if any(f and f.unit == unit for f in forms) or cells > 0.8 * units.total() else ""
 
 
 def _are_months(cells: Sequence[str]) -> bool:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, NamedTuple, TypeAlias
+from typing import ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -27,7 +27,10 @@ class Batch(NamedTuple):
     lines: NDArray[np.int64]
     last: bool
     done: int  # bytes of the file read so far
-    whole: bool = False  # whether it has every column, as text
+    whole: bool = False  # whether it has every column, since it may have totals or footnotes
+
+    def cells(self, row: int) -> list[str]:
+        return ["" if cell is None else str(cell) for cell in self.frame.row(row)]
 
     def keep(self, rows: NDArray[np.bool_]) -> "Batch":
         if rows.all():
@@ -66,6 +69,10 @@ class Table(ABC):
     @abstractmethod
     def batches(self, wanted: Wanted, notes: Notes, keep: bool = True) -> Iterator[Batch]:
         """Yield at least one batch. Without `keep`, a stream cannot be read again."""
+
+    def surveyed(self) -> Self:
+        """With any columns that only later rows have, which may take a pass to find."""
+        return self
 
     def release(self) -> None:  # noqa: B027
         """Let go of any rows held in memory."""

@@ -1,17 +1,18 @@
 """Rows of totals. One is left out only if its label says so, or is blank, and its sums agree."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from squarely.errors import DataError
+from squarely.sources.files.blocks import contains
 from squarely.sources.files.notes import Notes
-from squarely.sources.files.styles import Style
 from squarely.sources.files.table import Batch, Table
 
 _TOTAL = (
@@ -32,34 +33,32 @@ _STATISTICS: dict[str, Callable[[NDArray[np.float64]], Any]] = {
 }
 _STATISTIC = rf"(?i)^\W*({'|'.join(_STATISTICS)})\W*$"
 _FOOTER_ROWS = len(_STATISTICS) + 1
-_TOTAL_LABEL = re.compile(_TOTAL)
+# What each such label has, in few enough spellings for a quick search of a whole block.
 _STEMS = (
-    *("tota", "sum", "somm", "gesamt", "ergebnis", "all", "razem", "celkem"),
-    *("того", "сего", "ТОГО", "СЕГО", *"计計总總全"),  # only ASCII is put in lower case
+    r"otaa?l|OTAA?L|(?-u:\b)(sum|Sum|SUM|all|All|ALL)|umme|UMME|r[aA]ll|RALL|omm[ae]|OMM[AE]|"
+    r"samt|SAMT|rgebn|RGEBN|azem|AZEM|lkem|LKEM|того|ТОГО|сего|СЕГО|[计計总總]|全[部国]"
 )
+_LETTERS = b"lLmMgG"  # each stem in ASCII has one, and neither NA nor 1e5 does
 _TOLERANCE = 0.005  # cells are often rounded after they were added up
 
 
-def has_label(columns: Sequence[Sequence[str]], styles: Sequence[Style]) -> bool:
-    """Whether a sample has a cell such as "Total"."""
-    return any(
-        _TOTAL_LABEL.match(cell)
-        for cells, style in zip(columns, styles, strict=True)
-        if style.kind == "label" or style.mixed
-        for cell in set(cells)
-        if len(cell) < 80
-    )
-
-
 def may_have_label(data: bytes) -> bool:
-    """Whether whole rows of CSV may have a total, or end with a statistic."""
-    words = data.translate(None, b"0123456789.,-").lower()  # most of a table is digits
-    ending = data[-(1 << 16) :].rstrip().rpartition(b"\n")[2].decode(errors="replace")
-    return any(stem.encode() in words for stem in _STEMS) or any(
-        re.match(_STATISTIC, cell)
-        for cell in re.split(r"[,;|\t ]", ending)
-        if not cell[:1].isdigit()
-    )
+    """Whether some text may have the label of a total."""
+    highest = np.frombuffer(data, np.uint8).max(initial=0)
+    lettered = highest > 127 or (highest >= ord("A") and any(each in data for each in _LETTERS))
+    return bool(lettered) and contains(data, _STEMS)
+
+
+def names_statistic(cells: Iterable[str]) -> bool:
+    return any(re.match(_STATISTIC, cell) for cell in cells if not cell[-1:].isdigit())
+
+
+class _Heading(NamedTuple):
+    """A labelled row that may be the total of rows which have yet to be read."""
+
+    cells: NDArray[np.float64]
+    place: str
+    left_out: bool = False
 
 
 class Totals:
@@ -69,17 +68,20 @@ class Totals:
         self, table: Table, numbers: Callable[[int, pl.Series], NDArray[Any]], notes: Notes
     ) -> None:
         self.table, self.numbers, self.notes = table, numbers, notes
-        # A column's sum is forgotten once a batch comes without that column.
-        self.sums = {key: 0.0 for key, style in enumerate(table.styles) if style.kind == "number"}
-        self.marked = dict(self.sums)  # the sums as they stood at the latest subtotal
-        self.rows = self.marked_rows = 0
-        self._added = self._left_out = False
-        self._top: tuple[dict[int, float], str] | None = None  # a first row that may be a total
+        self.keys = [key for key, style in enumerate(table.styles) if style.kind == "number"]
+        # Of all rows, and of those since the last label. NaN once a batch lacks the column.
+        self.sums, self.section = np.zeros((2, len(self.keys)))
+        self.rows = self.section_rows = 0
+        self._labels = self._totals = 0  # the rows with a label, and those that were left out
+        self._leading = False  # whether subtotals come before their rows
+        self._top: _Heading | None = None  # the table's
+        self._open: _Heading | None = None  # the section's
+        self._added = False
 
     def without(self, batch: Batch) -> Batch:
         """The batch without its totals."""
         self._added = False
-        if not batch.whole or not self.sums or not len(batch.lines):
+        if not batch.whole or not self.keys or not len(batch.lines):
             return batch
         labelled = self._labelled(batch.frame, _TOTAL)
         if batch.last:
@@ -88,96 +90,122 @@ class Totals:
         suspects[-1] |= batch.last and self._has_blank_label(batch)
         if not suspects.any():
             return batch
-        values = self._values(batch)
+        values, places = self._values(batch), self.table.places(batch)
+        found, last = np.zeros_like(suspects), int(np.flatnonzero(suspects)[-1])
         with np.errstate(all="ignore"):
-            found = self._check(values, suspects, labelled)
-            self.sums = self._by_position(self._array(self.sums) + np.nansum(values[~found], 0))
-        self._added = True
-        places = self.table.places(batch)
+            found[suspects] = self._check(values, suspects, labelled[suspects], batch.last)
+            self.sums = self.sums + np.nansum(values[~found], 0)
+            self.section, self.section_rows = (
+                np.nansum(values[last + 1 :], 0),
+                len(found) - last - 1,
+            )
+        if not batch.last and not found[last]:
+            found[last] = self._leading  # on trust, until its section ends
+            self.sums -= np.nan_to_num(values[last]) if self._leading else 0
+            self._open = _Heading(values[last], places(last), self._leading)
         if labelled[0] and not (found[0] or self.rows or batch.last):
-            self._top = self._by_position(values[0]), places(0)
-        if batch.last and found.sum() == 1 and not (found[0] or self._left_out):
+            self._top = _Heading(values[0], places(0))
+        if batch.last and found.sum() == 1 and not (found[0] or self._totals):
             self._refuse_rest(batch, found, values)
         if found.any():
-            self._left_out = True
             self.notes.add("left out a row of totals", *places.of(found))
         if batch.last and labelled[-1] and not found[-1] and labelled.sum() == 1:
             self.notes.add("kept a row that is called a total but is not the sum", places(-1))
+        self._labels, self._totals = self._labels + labelled.sum(), self._totals + found.sum()
+        self._added = True
         return batch.keep(~found)
 
     def add(self, batch: Batch, columns: Mapping[int, NDArray[Any]]) -> None:
         """Count a batch's rows, whose number columns are these."""
-        self.rows += len(batch.lines)
-        if not self._added:
-            known = {key: columns[key] for key in self.sums if key in columns}
-            self.sums = {key: self.sums[key] + _sum(values) for key, values in known.items()}
-        read = [key for key in self.sums if key in columns]
-        if batch.last and self._top and 2 * self._halves(self._top[0]) > len(self.sums):
-            raise DataError(
-                f"The row at {self._top[1]} holds the totals of the rows below, which in so large "
-                "a file shows only at the end. Remove that row."
-            )
-        last = {key: columns[key][-1] for key in read} if batch.last and len(batch.lines) else {}
-        if self.rows > 4 and len(last) > 1 and self._halves(last) == len(last):
-            place = self.table.places(batch)(-1)
-            self.notes.add("kept a row that equals the sums but has no total's label", place)
-
-    def _halves(self, row: Mapping[int, float]) -> int:
-        """In how many columns a counted row is half of the sum, as a row of totals would be."""
-        pairs = [(2 * float(row[key]), total) for key, total in self.sums.items() if key in row]
+        rows, read = len(batch.lines), [key in columns for key in self.keys]
+        self.rows += rows
         with np.errstate(all="ignore"):
-            return int(_agree(*np.reshape(pairs, (-1, 2)).T).sum())
+            if not self._added:
+                sums = np.array([_sum(columns[k]) if k in columns else np.nan for k in self.keys])
+                self.sums, self.section = self.sums + sums, self.section + sums
+                self.section_rows += rows
+            if not batch.last:
+                return
+            if self._top and _mostly(self._top.cells, self.sums - self._top.cells):
+                raise _found_late(self._top)
+            self._close(self.section, self.section_rows)
+            if rows and self.rows > 4 and sum(read) > 1:
+                last = np.array([columns[key][-1] for key in compress(self.keys, read)], float)
+                if _agree(2 * last, self.sums[read]).all():
+                    place = self.table.places(batch)(-1)
+                    self.notes.add(
+                        "kept a row that equals the sums but has no total's label", place
+                    )
+
+    def _close(self, sums: NDArray[np.float64], rows: int) -> None:
+        """Hold a row from an earlier batch against its section, which has now ended."""
+        heading, self._open = self._open, None
+        if heading and heading.left_out and not _mostly(heading.cells, sums, tie=True):
+            raise DataError(
+                f"The row at {heading.place} is labelled like the file's subtotals, but is not the "
+                "sum of the rows below. Correct it, or remove the rows of totals."
+            )
+        usual = 2 * (self._totals + 1) > self._labels  # or else "Total" is a level
+        if heading and not heading.left_out and usual and rows > 1 and _mostly(heading.cells, sums):
+            raise _found_late(heading)
 
     def _check(
         self,
         values: NDArray[np.float64],
         suspects: NDArray[np.bool_],
         labelled: NDArray[np.bool_],
+        last: bool,
     ) -> NDArray[np.bool_]:
         """Which suspects hold the sums of their section, or of the whole table."""
         rows = np.flatnonzero(suspects)
         cells, counted = values[rows], np.isfinite(values) & ~suspects[:, None]
-        filled = (np.isfinite(cells) & (cells != 0)).sum(1)
         data = np.where(counted, values, 0)
         # Running sums, sums of squares and counts, at each suspect and then at the end.
-        start = np.zeros((3, len(self.sums)))
-        start[0], start[2] = self._array(self.sums), self.rows
         stops = np.append(rows, len(values) - 1)
-        running = start + np.stack([a.cumsum(0)[stops] for a in (data, data**2, counted)], axis=1)
-        start[0], start[2] = self._array(self.marked), self.marked_rows
-        sections = np.diff(running, axis=0, prepend=start[None])
+        running = np.stack([a.cumsum(0)[stops] for a in (data, data**2, counted)], axis=1)
+        sections = np.diff(running, axis=0, prepend=0)
+        sections[0, 0] += self.section
+        sections[0, 2] += self.section_rows
+        self._close(sections[0, 0], int(sections[0, 2].max()))
+        running[:, 0] += self.sums
+        running[:, 2] += self.rows
 
         def compare(spans: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+            """The share of cells that agree, whether any is telling, and whether rows are many."""
             sums, squares, counts = np.moveaxis(spans, -2, 0)
-            agree = _agree(cells, sums)
+            agree, filled = _agree(cells, sums), _filled(cells, sums)
             # A sum that is larger than any of its terms is hardly there by chance.
             telling = (agree & (sums**2 > 1.02 * squares) & (counts > 1)).any(1)
-            return agree.sum(1), telling, counts.max(-1) > 1
+            return agree.sum(1) / filled.sum(1), telling, counts.max(-1) > 1
 
-        found, copies = np.zeros((2, len(rows)), np.bool_)
+        sides, copies = [], np.zeros(len(rows), np.bool_)
         for spans in (sections[:-1], sections[1:]):  # a subtotal comes after its rows, or before
-            matches, telling, several = compare(spans)
-            found |= (several & (2 * matches > filled)) | (telling & (2 * matches == filled))
-            copies |= ~several & (matches == filled) & (filled > 0)
-        found = (found | (copies & found.any())) & labelled[rows]
+            share, telling, several = compare(spans)
+            sides.append(labelled & ((several & (share > 0.5)) | (telling & (share == 0.5))))
+            copies |= labelled & ~several & (share == 1)
+        sides[1][-1] &= last  # or else its section may go on
+        found = sides[0] | sides[1]
+        if found.any() or self._totals:
+            found |= copies
+        if sides[0][1:].any():  # the first may add up columns that earlier batches lacked
+            found[0] |= labelled[0] and np.isnan(self.section).any()
         seen = running[:, 2].max(1)
         outermost = (seen[:-1] == 0) | (seen[:-1] == seen[-1])
-        matches, telling, several = compare(running[-1])
-        certain = outermost & several & (2 * matches > filled)
-        found |= certain | (outermost & telling & labelled[rows])
-        if 2 * found.sum() <= labelled.sum():  # then "Total" is a level like any other
-            found = certain
-        if found.any():
-            self.marked = self._by_position(running[:-1][found][-1, 0])
-            self.marked_rows = int(seen[:-1][found][-1])
-        result = np.zeros(len(values), np.bool_)
-        result[rows] = found
-        return result
+        share, telling, several = compare(running[-1])
+        certain: NDArray[np.bool_] = outermost & several & (share > 0.5)
+        found |= certain | (outermost & telling & labelled)
+        judged = self._labels + labelled.sum() - (not last and not found[-1])
+        if 2 * (self._totals + found.sum()) <= judged:
+            return certain  # "Total" is a level like any other
+        self._leading |= sides[1].sum() > sides[0].sum()
+        return found  # type: ignore[no-any-return]
 
     def _labelled(self, frame: pl.DataFrame, pattern: str) -> NDArray[np.bool_]:
         """The rows with a matching cell. Among many columns, labels are in the first or in text."""
-        styles = self.table.styles
-        keys = [str(key) for key, style in enumerate(styles) if key < 20 or style.kind != "number"]
+        pairs = enumerate(zip(frame.dtypes, self.table.styles, strict=True))
+        keys = [str(k) for k, (t, s) in pairs if t == pl.String and (k < 20 or s.kind != "number")]
+        if not keys:
+            return np.zeros(frame.height, np.bool_)
         found = frame.select(pl.any_horizontal(pl.col(keys).str.contains(pattern))).to_series()
         return found.fill_null(False).to_numpy(writable=True)
 
@@ -196,21 +224,29 @@ class Totals:
         ):
             return batch, totals
         values, found = self._values(batch), np.zeros(len(named), np.bool_)
+        places = self.table.places(batch)
         columns = [column[np.isfinite(column)] for column in values[~(named | totals)].T]
         for pattern, function in _STATISTICS.items():
             for row in np.flatnonzero(self._labelled(batch.frame, rf"(?i)^\W*({pattern})\W*$")):
                 with np.errstate(all="ignore"):
                     expected = np.array([function(c) if len(c) > 1 else np.nan for c in columns])
                     if self.rows and function is np.mean:
-                        sums = self._array(self.sums) + [column.sum() for column in columns]
+                        sums = self.sums + [column.sum() for column in columns]
                         expected = sums / (self.rows + np.array([len(c) for c in columns]))
                     cells = values[row]
                     exact = function in (np.min, np.max)
                     agree = (cells == expected) | (_agree(cells, expected) & (not exact))
-                found[row] = 2 * agree.sum() > np.isfinite(cells).sum()
+                known = np.isfinite(cells) & ~np.isnan(self.sums)
+                found[row] = 2 * agree.sum() > known.sum()
+                if self.rows and function is not np.mean and known.any():
+                    raise DataError(
+                        f"The row at {places(int(row))} may be a statistic of the rows above, "
+                        "which cannot be checked in so large a file. Remove that row, or move it "
+                        "to the top if it is data."
+                    )
         if found.any():
             self._refuse_rest(batch, found | (totals & footer), values)
-            self.notes.add("left out a row of statistics", *self.table.places(batch).of(found))
+            self.notes.add("left out a row of statistics", *places.of(found))
         return batch.keep(~found), totals[~found]
 
     def _refuse_rest(
@@ -228,29 +264,38 @@ class Totals:
 
     def _has_blank_label(self, batch: Batch) -> bool:
         """Whether the last row lacks a label. Where all is numbers, an id or a year is one."""
-        styles, last = self.table.styles, batch.frame.row(-1)
+        styles, last = self.table.styles, batch.cells(-1)
         keys = [key for key, style in enumerate(styles) if style.kind in ("label", "time")]
         if not keys:
             keys = [key for key, style in enumerate(styles) if style.kind]
             keys = keys if self.rows + len(batch.lines) > 5 else keys[:1]
-        return any(not (last[key] or "").strip() for key in keys)
+        return any(not last[key].strip() for key in keys)
 
     def _values(self, batch: Batch) -> NDArray[np.float64]:
-        return np.column_stack([self.numbers(key, batch.frame[str(key)]) for key in self.sums])
+        return np.column_stack([self.numbers(key, batch.frame[str(key)]) for key in self.keys])
 
-    def _array(self, sums: Mapping[int, float]) -> NDArray[np.float64]:
-        return np.array([sums[key] for key in self.sums])
 
-    def _by_position(self, sums: NDArray[np.float64]) -> dict[int, float]:
-        return dict(zip(self.sums, sums.tolist(), strict=True))
+def _found_late(heading: _Heading) -> DataError:
+    return DataError(
+        f"The row at {heading.place} holds the totals of the rows below, which in so large a file "
+        "shows too late to leave it out. Remove the rows of totals."
+    )
 
 
 def _sum(values: NDArray[Any]) -> float:
-    with np.errstate(all="ignore"):
-        total = float(values.sum(dtype=np.float64))
-        return total if total == total else float(np.nansum(values))
+    total = float(values.sum(dtype=np.float64))
+    return total if total == total else float(np.nansum(values))
+
+
+def _filled(cells: NDArray[np.float64], sums: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The cells that say something, and have a sum to be held against."""
+    return np.asarray(np.isfinite(cells) & (cells != 0) & ~np.isnan(sums))
 
 
 def _agree(cells: NDArray[np.float64], sums: NDArray[np.float64]) -> NDArray[np.bool_]:
-    close = np.isclose(cells, sums, rtol=_TOLERANCE, atol=0)
+    close = np.abs(cells - sums) <= _TOLERANCE * np.abs(sums)
     return np.asarray(close & (cells != 0) & np.isfinite(sums))
+
+
+def _mostly(cells: NDArray[np.float64], sums: NDArray[np.float64], tie: bool = False) -> bool:
+    return bool(2 * _agree(cells, sums).sum() + tie > _filled(cells, sums).sum())
