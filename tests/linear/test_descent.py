@@ -267,7 +267,10 @@ def test_any_scale_and_offset(seed, x_size, y_size, offset):
 @pytest.mark.parametrize(
     "options",
     [
-        *({"learning_rate": each} for each in (0, -1, np.nan, np.inf, "0.1", True)),
+        *(
+            {"learning_rate": each}
+            for each in (0, -1, np.nan, np.inf, np.float32("inf"), "0.1", True)
+        ),
         *({"batch_size": each} for each in (0, 1.5)),
         *({"momentum": 1}, {"max_steps": 0}, {"tol": -1}, {"seed": -1}, {"schedule": "slow"}),
     ],
@@ -275,6 +278,10 @@ def test_any_scale_and_offset(seed, x_size, y_size, offset):
 def test_bad_options(options):
     with pytest.raises(sq.OptionError, match=next(iter(options))):
         sq.descend(AREA, PRICE, **options)
+
+
+def test_a_huge_tolerance_needs_no_step():
+    assert sq.descend(AREA, PRICE, tol=1e308).steps == 0
 
 
 def test_loss_at_takes_a_grid():

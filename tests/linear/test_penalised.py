@@ -1,5 +1,6 @@
 """Ridge, lasso and elastic net, against scikit-learn and exact arithmetic."""
 
+import itertools
 import pickle
 from fractions import Fraction
 
@@ -284,3 +285,93 @@ def test_version_1_opens():
     model = make_pipeline(StandardScaler(), KINDS["net"][1](found.alpha)).fit(x, data.mpg)
     assert_digits(found.predict(data), model.predict(x), 9)
     assert len(found.path.cv_mse) == 3
+
+
+def cancelling(name):
+    """Data whose terms cancel past float64's digits: x, y, its exact columns, and options."""
+    random = np.random.default_rng(1)
+    z, u = random.normal(size=(40, 4)), np.linspace(-1, 1, 40)
+    if name == "years":
+        x = np.arange(1985.0, 2025)
+        return x, u**5 - u**3 + 0.01 * z[:, 0], exact.powers(x, 5), {"degree": 5}
+    x, y = z + 1e9, z @ [2, -1, 0.5, 0] + 0.3 * random.normal(size=40)
+    return x, y + 1.5e9 * (name == "stamps to stamps"), list(x.T), {"intercept": False}
+
+
+def exact_least(columns, y, alpha, l1_ratio, positive=False, intercept=True, **_):
+    """The unstandardised elastic net in fractions, by trying every pattern of signs."""
+    rows, targets = exact.design(columns, intercept), exact.design([y], False)[:, 0]
+    gram, pull = rows.T @ rows / len(y), rows.T @ targets / len(y)
+    l1, l2 = (Fraction(alpha) * each for each in (Fraction(l1_ratio), 1 - Fraction(l1_ratio)))
+    gram = gram + np.diag([0] * intercept + [l2] * len(columns))
+    choices = (1, 0) if positive else (1, -1, 0) if l1 else (1,)
+    for pattern in itertools.product(choices, repeat=len(columns)):
+        signs = np.array((0,) * intercept + pattern)
+        used, coef = (signs != 0) | (np.arange(len(signs)) < intercept), 0 * pull
+        if used.any():
+            coef[used] = exact.invert(gram[used][:, used].tolist()) @ (pull - l1 * signs)[used]
+        left = (pull - gram @ coef)[~used]
+        fits = (coef * signs >= 0).all() and ((left if positive else abs(left)) <= l1).all()
+        if fits or len(choices) == 1:
+            break
+    return coef
+
+
+@pytest.mark.parametrize("name", ["years", "stamps", "stamps to stamps"])
+@pytest.mark.parametrize(
+    ("l1_ratio", "positive"), [(0, False), (0.5, False), (1, False), (0, True)]
+)
+def test_terms_that_cancel(name, l1_ratio, positive):
+    (x, y, columns, options), alphas = cancelling(name), [0.1, 1e-10]
+    options |= {"l1_ratio": l1_ratio, "positive": positive}
+    found = sq.lasso(x, y, alpha=alphas, folds=2, standardize=False, **options)
+    folds = Split(2).parts(next(bind(x, y).batches()))
+    rows, targets = exact.design(columns, name == "years"), exact.design([y], False)[:, 0]
+    for at, alpha in enumerate(alphas):
+        truth, squares = exact_least(columns, y, alpha, **options).astype(float), 0
+        assert_digits(sq.lasso(x, y, alpha=alpha, standardize=False, **options).coef, truth, 8)
+        assert_digits(found.path.coef[at], truth, 7)
+        for held in folds == 0, folds == 1:
+            coef = exact_least([each[~held] for each in columns], y[~held], alpha, **options)
+            squares += ((rows[held] @ coef - targets[held]) ** 2).sum()
+        assert_digits(found.path.cv_mse[at], float(squares / 40), 7)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("shape", [(400, 150), (30, 160)])
+def test_many_columns_along_a_path(kind, shape):
+    (x, y), (ours, theirs) = table(*shape), KINDS[kind]
+    x[:, 7], x[:, 9] = 2.5, x[:, 0]
+    found = ours(x, y, folds=3)
+    folds, path = Split(3).parts(next(bind(x, y).batches())), found.path
+    for at in (40, 70):
+        model, squares = make_pipeline(StandardScaler(), theirs(path.alphas[at])), 0
+        model[1].set_params(tol=1e-12)
+        for held in (folds == fold for fold in range(3)):
+            squares += ((model.fit(x[~held], y[~held]).predict(x[held]) - y[held]) ** 2).sum()
+        assert_digits(path.cv_mse[at], squares / len(y), 7)
+    for at in (60, 99):
+        assert_digits(path.coef[at], ours(x, y, alpha=path.alphas[at]).coef, 7)
+
+
+@pytest.mark.parametrize("folds", [2, 5])
+def test_an_outlier_costs_the_other_folds_no_digits(folds):
+    x, y = table(40, 3)
+    x[11, 1] = 1e12
+    found, dealt = (
+        sq.ridge(x, y, alpha=[9, 1], folds=folds),
+        Split(folds).parts(next(bind(x, y).batches())),
+    )
+    model, squares = make_pipeline(StandardScaler(), peer.Ridge(9, solver="svd")), 0
+    for held in (dealt == fold for fold in range(folds)):
+        squares += ((model.fit(x[~held], y[~held]).predict(x[held]) - y[held]) ** 2).sum()
+    assert_digits(found.path.cv_mse[0], squares / 40, 10)
+
+
+@pytest.mark.parametrize(("start", "stop"), [(0, 0), (0, 1), (3, 4), (4, 11), (7, 503)])
+@pytest.mark.parametrize("folds", [2, 5, 40])
+def test_a_fold_has_the_rows_that_were_dealt_to_it(start, stop, folds):
+    batch = next(bind(np.arange(600), np.arange(600)).batches()).take(slice(start, stop))
+    split = Split(folds, seed=3)
+    expected = [batch.target[split.parts(batch) == fold].tolist() for fold in range(folds)]
+    assert [part.target.tolist() for part in split.by_fold(batch)] == expected

@@ -5,12 +5,11 @@ the number of rows is not known beforehand. With clusters, the same is done to a
 them, and a row goes where its cluster does.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import accumulate, pairwise
-from numbers import Integral, Real
+from itertools import accumulate
 from operator import or_
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +17,18 @@ from numpy.typing import NDArray
 from squarely.design.batch import Batch, only_used
 from squarely.design.coding import sorted_levels
 from squarely.design.dataset import Dataset
-from squarely.errors import DataError, LimitError, OptionError
+from squarely.design.options import check_number
+from squarely.design.options import check_seed as check_seed
+from squarely.errors import DataError, LimitError
+from squarely.kernels import threads
 from squarely.limits import MAX_FOLDS
 from squarely.moments import Moments, merge
 from squarely.moments.moments import merge_each
 from squarely.sources.base import Level
 
 TEST = -1
+
+_THREADED = 5_000_000  # products, from which the folds of a batch repay handing to threads
 
 
 class Split(NamedTuple):
@@ -38,14 +42,10 @@ class Split(NamedTuple):
         data: Dataset, folds: int | None, test_size: float | None = None, seed: int = 0
     ) -> "Split":
         """Check the options. If the data has clusters, this takes a pass to list them."""
-        whole: object = folds
-        if folds is not None and (not isinstance(whole, Integral) or folds < 2):
-            raise OptionError(f"The number of folds must be a whole number from 2, not {folds!r}.")
+        check_number("The number of folds", folds, "a whole number from 2", 2)
         if folds and folds > MAX_FOLDS:
-            raise LimitError(f"{folds:,} folds are past the limit of {MAX_FOLDS:,}. Use 'loo'.")
-        share: object = test_size
-        if test_size is not None and (not isinstance(share, Real) or not 0 < test_size < 1):
-            raise OptionError(f"test_size must be a share of the rows, such as 0.2, not {share!r}.")
+            raise LimitError(f"{folds:,} folds are past the limit of {MAX_FOLDS:,}. Use fewer.")
+        check_number("test_size", test_size, "a share of the rows, such as 0.2", 1e-300, 1 - 1e-16)
         check_seed(seed)
         clusters = None
         if data.reading.groups:
@@ -78,16 +78,39 @@ class Split(NamedTuple):
         """The batch's rows in the test set, or outside it."""
         return batch.take(np.flatnonzero((self.parts(batch) == TEST) == test))
 
-    def by_fold(self, batch: Batch) -> list[Batch]:
+    def by_fold(self, batch: Batch) -> Iterator[Batch]:
         """The batch's rows in each fold."""
-        parts = self.parts(batch).astype(np.int16)  # which NumPy sorts by counting
-        ends = np.bincount(parts + 1, minlength=self.folds + 1).cumsum()
-        rows = batch.take(parts.argsort(kind="stable"))  # one large copy beats many small ones
-        return [rows.take(slice(*span)) for span in pairwise(ends.tolist())]
+        return map(batch.take, self._rows(batch))
 
     def moments(self, data: Dataset) -> list[Moments]:
         """Each fold's Moments, from one pass."""
-        return data.scan(partial(_fold_moments, self), merge_each)
+        return data.scan(self.moments_of, merge_each)
+
+    def moments_of(self, batch: Batch, precise: bool = False) -> list[Moments]:
+        """Each fold's Moments, for one batch."""
+        is_long = batch.rows * batch.design.layout.variables**2 > _THREADED
+        each: Any = threads.ordered if is_long else map
+        return list(each(lambda rows: batch.take(rows).moments(precise), self._rows(batch)))
+
+    def _rows(self, batch: Batch) -> list[NDArray[np.intp]]:
+        places, count = batch.places, self.folds
+        if (
+            self.clusters is not None
+            or self.test_size
+            or not (isinstance(places, range) and places)
+        ):
+            parts = self.parts(batch).astype(np.int16)  # which NumPy sorts by counting
+            ends = np.bincount(parts + 1, minlength=count + 1).cumsum()
+            return np.split(parts.argsort(kind="stable"), ends)[1:-1]
+        # `_deal` backwards, with no sort: the row that each run gives to each fold.
+        runs = np.arange(places.start // count, -(-places.stop // count))
+        rows = np.arange(count)[:, None] - self._turns(runs)
+        rows += (rows < 0) * count + (runs * count - places.start)
+        return [own[int(own[0] < 0) : len(own) - int(own[-1] >= batch.rows)] for own in rows]
+
+    def _turns(self, runs: NDArray[np.intp]) -> NDArray[np.intp]:
+        """The fold of the first row of each run."""
+        return scramble(runs, self.seed, 2) % self.folds
 
     def _deal(self, places: NDArray[np.intp]) -> NDArray[np.intp]:
         held: NDArray[np.bool_] | bool = False
@@ -98,14 +121,7 @@ class Split(NamedTuple):
             first, after = (-(-each * million // share) for each in (run, run + 1))
             picked = first + scramble(run, self.seed, 1) % (after - first)
             held, places = places == picked, places - run - (places > picked)
-        run = places // self.folds
-        turned = places + scramble(run, self.seed, 2)
-        return np.where(held, TEST, turned - turned // self.folds * self.folds)
-
-
-def check_seed(seed: object) -> None:
-    if not isinstance(seed, Integral) or seed < 0:
-        raise OptionError(f"seed must be a whole number, 0 or more, not {seed!r}.")
+        return np.where(held, TEST, (places + self._turns(places // self.folds)) % self.folds)
 
 
 def all_but_each(folds: Sequence[Moments]) -> list[Moments]:
@@ -127,7 +143,3 @@ def scramble(values: NDArray[np.intp], seed: int, stream: int) -> NDArray[np.int
 def _clusters(batch: Batch) -> set[Level]:
     assert batch.groups is not None
     return set(only_used(batch.groups).levels)
-
-
-def _fold_moments(split: Split, batch: Batch) -> list[Moments]:
-    return [part.moments() for part in split.by_fold(batch)]

@@ -14,7 +14,7 @@ from squarely.kernels.tiles import SCALE
 from squarely.linear.least_squares import from_moments
 from squarely.linear.model import LinearModel
 from squarely.linear.penalised import Penalty, penalise
-from squarely.linear.penalised.problem import Sums
+from squarely.linear.penalised.sums import Sums
 from squarely.linear.surface import Surface
 from squarely.moments import Moments, merge
 
@@ -87,9 +87,10 @@ class LinearRegression(_LeastSquares):
         """Of X, once centred. From its cross-products, so good to 1e-8 of the largest."""
         model = self._models()[0]
         surface = Surface(model.coding, model.moments)
+        first = int(model.design.formula.intercept)
         weight, *scales, _ = surface.form[SCALE]
         sizes = 1 / np.sqrt(weight) / np.array(scales)
-        cross = Sums.of(surface, surface.gram, surface.weight).cross[0, :-1, :-1]
+        cross = Sums.of(model.coding, [surface.moments]).cross[0, 0, first:-1, first:-1]
         values = np.linalg.eigvalsh(cross * sizes * sizes[:, None])[::-1]
         return np.sqrt(np.maximum(values, 0.0))[: model.moments.rows]
 

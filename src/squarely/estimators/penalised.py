@@ -11,11 +11,11 @@ import numpy as np
 from scipy import sparse
 
 from squarely.design import Dataset
+from squarely.design.options import check_number
 from squarely.errors import OptionError
 from squarely.estimators.base import Regressor
 from squarely.linear.model import LinearModel
 from squarely.linear.penalised import Penalty, penalise
-from squarely.linear.searched import check_number
 from squarely.moments import Moments
 
 

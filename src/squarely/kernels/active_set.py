@@ -3,7 +3,8 @@
 It minimises `w·G·w / 2 − r·w + Σ l1ⱼ|wⱼ| + Σ l2ⱼwⱼ² / 2`. Given which coefficients are not zero and
 their signs, that is a linear system, so the answer is exact however correlated the columns are.
 Row i of `factor` belongs to the i-th active column, and is a row of their Cholesky factor carried
-on across all the columns.
+on across all the columns. A large factor that was made for a slightly greater l2 is kept, since a
+few more steps with it cost less than a new one.
 """
 
 import math
@@ -14,10 +15,11 @@ from squarely.kernels.across import total
 from squarely.kernels.jit import Kernel, helper
 from squarely.kernels.lanes import WIDTH, Floats, Indices, load, spread, store
 
-_COEF, _SIGN, _PULL, _MOVE, _HALFWAY, _L1, _L2 = range(7)
+_COEF, _SIGN, _PULL, _MOVE, _HALFWAY, _L1, _L2, _FACTORED = range(8)  # the last is the factor's l2
 _ROUNDING = 1e-15
 # A column that the active ones determine gets this pivot, so its step runs on until one leaves.
 _LEAST_PIVOT = 1e-14
+_STEP_COST = 20  # a step costs about as much as making this many rows of the factor
 
 
 @helper
@@ -46,6 +48,32 @@ def _extend(factor: Floats, k: int, gram: Floats, j: int, l2: float) -> None:
             store(factor, k, at, load(factor, k, at) - (upper + lower))
     factor[k, j] = max(factor[k, j] + l2, _LEAST_PIVOT)
     _copy_row(factor, k, 1.0 / math.sqrt(factor[k, j]), factor, k)
+
+
+@helper
+def _refactor(work: Floats, factor: Floats, gram: Floats, active: Indices, count: int) -> None:
+    for i in range(count):
+        _extend(factor, i, gram, active[i], work[_L2, active[i]])
+    _copy_row(work, _FACTORED, 1.0, work, _L2)
+
+
+@helper
+def _drift(work: Floats, active: Indices, count: int) -> float:
+    """The greatest share by which an active l2 has fallen since the factor was made."""
+    drift = 0.0
+    for i in range(count):
+        then, now = work[_FACTORED, active[i]], work[_L2, active[i]]
+        if then > now:
+            drift = max(drift, (then - now) / then)
+    return drift
+
+
+@helper
+def _is_still(work: Floats, size: int) -> bool:
+    moved = whole = 0.0
+    for j in range(size):
+        moved, whole = moved + abs(work[_MOVE, j]), whole + abs(work[_COEF, j])
+    return moved <= 1e-13 * whole
 
 
 @helper
@@ -91,35 +119,58 @@ def _most_wanted(work: Floats, size: int, positive: bool) -> int:
     return best
 
 
+@helper
+def _admit(
+    work: Floats,
+    factor: Floats,
+    gram: Floats,
+    active: Indices,
+    count: int,
+    most: int,
+    positive: bool,
+) -> int:
+    """Make up to `most` wanted columns active, and say how many. All but the first must differ
+    well from the active ones, or they would likely have to leave again."""
+    for k in range(count, count + most):
+        j = _most_wanted(work, len(active), positive)
+        if j >= 0:
+            _extend(factor, k, gram, j, work[_L2, j])
+        if j < 0 or (k > count and factor[k, j] < 0.5):
+            return k - count
+        work[_SIGN, j], active[k] = math.copysign(1.0, work[_PULL, j]), j
+        work[_FACTORED, j] = work[_L2, j]
+    return most
+
+
 @Kernel
 def solve_path(gram: Floats, l1: Floats, l2: Floats, positive: bool, out: Floats) -> bool:
-    """Fill a row of `out` for each row of penalties, each starting from the last answer.
+    """Fill a row of `out` for each row of falling penalties, each starting from the last answer.
 
     `gram` has a unit diagonal, whole lanes in each row, and r as one more row. False means that
     rounding kept the method from settling.
     """
     size, width = out.shape[1], gram.shape[1]
-    work, factor = np.zeros((7, width)), np.zeros((size, width))
+    work, factor = np.zeros((8, width)), np.zeros((size, width))
     active, count, sound = np.zeros(size, np.int64), 0, True
     for row in range(len(out)):
-        stale = False
         for j in range(size):
-            stale |= work[_L2, j] != l2[row, j]
             work[_L1, j], work[_L2, j] = l1[row, j], l2[row, j]
-        for i in range(count if stale else 0):
-            _extend(factor, i, gram, active[i], work[_L2, active[i]])
-        settled = False
+        drift = _drift(work, active, count)
+        stale, settled, most = drift > 0.0, False, 1 + count // 8
+        patience = count // _STEP_COST if drift < 0.99 and count > 4 * _STEP_COST else 0
         for _ in range(100 + 20 * size):
+            if stale and not patience:
+                _refactor(work, factor, gram, active, count)
+                stale = settled = False
             _copy_row(work, _PULL, 1.0, gram, size)
             for i in range(count):
                 _add_row(work, _PULL, -work[_COEF, active[i]], gram, active[i])
-            if settled:
-                j = _most_wanted(work, size, positive)
-                if j < 0:
+            joined = _admit(work, factor, gram, active, count, most, positive) if settled else 0
+            count += joined
+            if settled and not joined:
+                if not stale or _is_still(work, size):
                     break
-                work[_SIGN, j], active[count] = math.copysign(1.0, work[_PULL, j]), j
-                _extend(factor, count, gram, j, work[_L2, j])
-                count += 1
+                patience -= 1
             _solve(work, factor, active, count)
             share, leaving = 1.0, -1  # how far to move before a coefficient would cross zero
             for i in range(count):
@@ -128,14 +179,16 @@ def solve_path(gram: Floats, l1: Floats, l2: Floats, positive: bool, out: Floats
                 if (positive or work[_L1, j]) and inward * share > abs(work[_COEF, j]):
                     share, leaving = abs(work[_COEF, j]) / inward, i
             _add_row(work, _COEF, share, work, _MOVE)
-            futile = settled and leaving == count - 1 and not share  # its pull was only rounding
+            futile = joined == 1 and leaving == count - 1 and not share  # its pull was rounding
             settled = leaving < 0
             if not settled:
+                most = most if share else 1
                 work[_COEF, active[leaving]] = work[_SIGN, active[leaving]] = 0.0
                 _remove(factor, active, count, leaving)
                 count -= 1
-                if futile:
+                if futile and not stale:
                     break
+                patience *= not futile
         else:
             sound = False
         for j in range(size):

@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from squarely.design import Coding
+from squarely.design.options import check_number as check_number
 from squarely.design.saving import (
     decode_design,
     decode_moments,
@@ -22,7 +22,7 @@ from squarely.kernels.lanes import Floats
 from squarely.linear.estimate import frozen
 from squarely.linear.model import LinearModel
 from squarely.linear.predictor import Predictor
-from squarely.linear.surface import Surface, partial_out
+from squarely.linear.surface import Surface
 from squarely.modelfile import Json
 from squarely.moments import Moments
 from squarely.showing import Shown
@@ -58,10 +58,12 @@ class Searched(LinearModel, Shown):
     @property
     def r2(self) -> float:
         """The share of the target's variation that is explained; uncentred with no intercept."""
-        gram = self.surface.gram
+        surface = self.surface
         if self.design.formula.intercept:
-            gram = partial_out(gram[:, [0, -1]][:, :, [0, -1]], np.zeros(1, np.int64))[1]
-        return 1 - float(self._loss[0]) * self.surface.weight / (float(gram[0, -1, -1]) or math.nan)
+            total = surface.variance
+        else:
+            total = float(surface.gram[0, -1, -1]) / surface.weight
+        return 1 - float(self._loss[0]) / (total or math.nan)
 
     def loss_at(self, coefs: Any) -> Floats:
         """The MSE on the fitted rows of other coefficients: shape (..., terms) gives (...)."""
@@ -108,15 +110,3 @@ class Searched(LinearModel, Shown):
         size = len(coding.terms)
         coef = np.array(saved["coef"], float).reshape(size)
         return coding, moments, numbers(saved["centred"], 2, size), coef, ()
-
-
-def check_number(
-    name: str, value: Any, wanted: str, low: float, high: float = 1e308, optional: bool = True
-) -> None:
-    """Refuse all but a number from `low` to `high`, which must be whole if `low` is an int."""
-    if value is None and optional:
-        return
-    kind = Integral if isinstance(low, int) else Real
-    is_number = isinstance(value, kind) and not isinstance(value, bool)
-    if not (is_number and low <= value <= high):
-        raise OptionError(f"{name} must be {wanted}, not {value!r:.40}.")

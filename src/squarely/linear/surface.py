@@ -12,7 +12,8 @@ import numpy as np
 
 from squarely.design import Coding
 from squarely.kernels.algebra import doubled, inner, translate
-from squarely.kernels.double import add, divide, multiply, subtract
+from squarely.kernels.centring import partial_out, symmetric
+from squarely.kernels.double import add, multiply, subtract
 from squarely.kernels.lanes import Floats, Indices
 from squarely.kernels.tiles import SCALE, SHIFT
 from squarely.moments import Moments, Solution
@@ -26,11 +27,23 @@ class Surface:
     def __init__(self, coding: Coding, moments: Moments) -> None:
         self.coding, self.basis, self.n = coding, coding.basis, moments.n
         self.complete = moments.n == moments.rows
-        moments = aligned(moments, self.basis)
-        self.form, self.gram = moments.form, self.basis.gram(moments)
+        self.moments = moments = aligned(moments, self.basis)
+        self.form = moments.form
         self.weight = float(moments.sums[0, 0, 0])
         self.target_scale = float(self.form[SCALE, -1])
         self.shifts = doubled(self.form[SHIFT] * self.form[SCALE])[:, None]
+
+    @cached_property
+    def gram(self) -> Floats:
+        """The cross-products of the columns and the target."""
+        return symmetric([self.basis.sums(self.moments)], self.basis.problem.picks)[:, 0]
+
+    @property
+    def variance(self) -> float:
+        """Of the target, about its mean."""
+        ends = symmetric([self.moments.sums], np.array([0, self.moments.layout.variables]))
+        partial_out(ends, np.zeros(1, np.int64))
+        return max(float(ends[0, 0, 1, 1]), 0.0) / self.weight
 
     @cached_property
     def exponents(self) -> Indices:
@@ -62,11 +75,11 @@ class Surface:
 
     def losses(self, centred: Floats) -> Floats:
         """The mean squared residual of each vector, in the Moments' units."""
-        return self._mean_squares(_with_target(centred))
+        return self._mean_squares(with_target(centred))
 
     def apart(self, a: Floats, b: Floats) -> Floats:
         """The mean squared difference between the predictions of two vectors, likewise."""
-        difference = _with_target(np.array(subtract(a, b))[:, None])
+        difference = with_target(np.array(subtract(a, b))[:, None])
         difference[0, 0, -1] = 0.0
         return self._mean_squares(difference)[0]  # type: ignore[no-any-return]
 
@@ -76,31 +89,20 @@ class Surface:
 
     def _mean_squares(self, whole: Floats) -> Floats:
         # With no intercept, nothing is centred and the terms may cancel to their last digits.
-        terms = np.hstack(multiply(products(whole, self.gram), whole))
+        terms = np.hstack(multiply(_products(whole, self.gram), whole))
         squares = np.array([math.fsum(row) for row in terms.tolist()])
         return np.maximum(squares, 0.0) / self.weight  # type: ignore[no-any-return]
 
 
-def products(a: Floats, b: Floats) -> Floats:
-    """`a @ b.T` in double-double, for a `b` that is about as wide as it is long, or one column."""
-    width = a.shape[2]
-    if width != 1 and not (a.shape[1] >= _MANY and 0 < width <= 32):
+def _products(a: Floats, b: Floats) -> Floats:
+    """`a @ b.T` in double-double, for a square `b`."""
+    if a.shape[1] < _MANY or a.shape[2] > 32:
         return inner(a, b)
-    terms = (multiply(a[:, :, None, k], b[:, None, :, k]) for k in range(width))
+    terms = (multiply(a[:, :, None, k], b[:, None, :, k]) for k in range(a.shape[2]))
     return np.array(reduce(add, terms))
 
 
-def partial_out(gram: Floats, anchors: Indices) -> tuple[Floats, Floats]:
-    """Each column's slopes on some that are orthogonal, and the cross-products of what is left.
-
-    If the one anchor is the intercept, these are the means and the centred cross-products.
-    """
-    cross = gram[:, :, anchors]
-    slopes = np.array(divide(cross, gram[:, anchors, anchors]))
-    return slopes, np.array(subtract(gram, products(slopes, cross)))
-
-
-def _with_target(vectors: Floats) -> Floats:
+def with_target(vectors: Floats) -> Floats:
     """With -1 for the target, so that a row of the design times a vector is minus its residual."""
     whole = np.zeros((2, vectors.shape[1], vectors.shape[2] + 1))
     whole[:, :, :-1], whole[0, :, -1] = vectors, -1.0
@@ -109,7 +111,7 @@ def _with_target(vectors: Floats) -> Floats:
 
 def _shifted(vectors: Floats, steps: Indices, by: Floats) -> Floats:
     """Coefficients follow a shift against the columns: each lower one takes from its higher one."""
-    whole = _with_target(vectors)
+    whole = with_target(vectors)
     if vectors.shape[1] < _MANY:
         translate(whole[:, None], _NO_STEPS, np.ascontiguousarray(steps[:, [0, 2, 1]]), by)
     else:

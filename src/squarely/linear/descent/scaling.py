@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from squarely.kernels.algebra import doubled, inner
+from squarely.kernels.centring import partial_out, symmetric
 from squarely.kernels.double import subtract
 from squarely.kernels.lanes import Floats, Indices
-from squarely.linear.surface import Surface, partial_out
+from squarely.linear.surface import Surface
 
 
 class Scaling:
@@ -20,17 +21,16 @@ class Scaling:
 
     def __init__(self, surface: Surface, kept: Indices) -> None:
         self.surface, self.kept = surface, kept
-        picks = np.append(kept, -1)
-        gram = surface.gram[:, picks[:, None], picks]
-        self.anchors, constant = _anchors(surface, kept, gram[0])
-        anchors, weights = self.anchors, gram[0, self.anchors, self.anchors]
-        slopes, rest = partial_out(gram, anchors)
+        basis = surface.basis
+        grams = symmetric([basis.sums(surface.moments)], basis.problem.picks[np.append(kept, -1)])
+        cross = grams[0, 0]
+        self.anchors, constant = _anchors(surface, kept, cross)
+        anchors, weights = self.anchors, cross[self.anchors, self.anchors]
+        slopes = partial_out(grams, anchors)[:, 0].swapaxes(1, 2)
         self.start = float(slopes[0, -1] @ weights / weights.sum()) if constant else 0.0
         offsets = (slopes[0, -1] - self.start) + slopes[1, -1]
         self.slopes = slopes[:, :-1]
         self.slopes[:, anchors] = 0.0
-        cross = rest[0]
-        cross[anchors] = cross[:, anchors] = 0.0
         cross[anchors, anchors], cross[anchors, -1] = weights, weights * offsets
         cross[-1, -1] = max(cross[-1, -1], 0.0) + weights @ offsets**2
         lengths = np.sqrt(cross.diagonal())

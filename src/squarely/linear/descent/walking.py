@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from squarely.design import Dataset
+from squarely.design.options import check_number, check_seed
 from squarely.errors import DivergenceError, OptionError
 from squarely.kernels.across import padded
 from squarely.kernels.descent import (
@@ -23,7 +24,6 @@ from squarely.kernels.descent import (
 from squarely.kernels.lanes import WIDTH, Floats, Indices
 from squarely.linear.descent.dealing import hands
 from squarely.linear.descent.scaling import Scaling
-from squarely.linear.searched import check_number
 
 # Every one of the first 200 steps is recorded, and then each is 3% later than the last.
 _MARKS = np.concatenate([np.arange(200), 200 * 1.03 ** np.arange(1200)]).astype(np.int64)
@@ -50,7 +50,7 @@ class Settings:
         check_number("momentum", self.momentum, "from 0 to under 1, such as 0.9", 0.0, 1 - 1e-16)
         check_number("max_steps", self.max_steps, "a whole number from 1 to 10^15", 1, 1e15)
         check_number("tol", self.tol, "0 or more, such as 1e-6", 0.0)
-        check_number("seed", self.seed, "a whole number from 0", 0, optional=False)
+        check_seed(self.seed)
         if self.schedule not in (None, "constant", "decay"):
             raise OptionError(f"schedule cannot be {self.schedule!r}. Choose constant or decay.")
 
@@ -115,7 +115,8 @@ class Walker:
         curvature = np.zeros((size, padded(size)))
         curvature[:, :size], self.walk.state[GRADIENT, :size] = scaling.curvature, scaling.gradient
         # No coefficient is further from its end than the gradient over the least curvature.
-        flat = ((1e-14 if settings.tol is None else settings.tol) * scaling.flattest) ** 2
+        tol = 1e-14 if settings.tol is None else min(float(settings.tol), 1e100)
+        flat = (tol * scaling.flattest) ** 2
         each = 3e-5 + 2e-6 * curvature.size / WIDTH
         most = 1 + 200_000_000 // (curvature.size + 500)  # steps, so that Ctrl-C is heard
         while True:

@@ -1,24 +1,24 @@
 """Fit with a penalty: ridge, lasso and elastic net."""
 
 from collections.abc import Iterable
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from squarely.design import Coding, Dataset, Design, bind
 from squarely.design.dataset import check_usable
+from squarely.design.options import check_number
 from squarely.design.splits import Split
 from squarely.errors import LimitError, OptionError
 from squarely.limits import MAX_ALPHAS
 from squarely.linear.aliasing import warn_of_aliases
 from squarely.linear.least_squares import from_moments
-from squarely.linear.penalised.problem import Penalty, Problem
+from squarely.linear.penalised.problem import Penalty
 from squarely.linear.penalised.result import Curve, Penalised
-from squarely.linear.penalised.validation import validate
-from squarely.linear.searched import check_number
+from squarely.linear.penalised.solver import Solver
+from squarely.linear.penalised.validation import validate, whole_and_folds
 from squarely.linear.surface import Surface
-from squarely.moments import Moments, merge
+from squarely.moments import Moments
 
 Alphas = float | Iterable[float] | None
 
@@ -118,33 +118,32 @@ def _cross_validated(
     data: Dataset, penalty: Penalty, alphas: list[float] | None, folds: int, choose: str, seed: int
 ) -> Penalised:
     check_number("folds", folds, "a whole number from 2", 2, optional=False)
-    parts = Split.of(data, folds, None, seed).moments(data)
-    moments = reduce(merge, parts)
+    moments, parts = whole_and_folds(data, Split.of(data, folds, None, seed))
     check_usable(data.design, moments)
-    problem = Problem(Surface(Coding.of(data.design, moments), moments), penalty)
-    grid = problem.alphas() if alphas is None else np.array(alphas)
-    return _result(problem, moments, data.source.notes, *validate(problem, parts, grid, choose))
+    solver = Solver(Surface(Coding.of(data.design, moments), moments), penalty)
+    grid = solver.rough.alphas() if alphas is None else np.array(alphas)
+    return _result(solver, moments, data.source.notes, *validate(solver, parts, grid, choose))
 
 
 def penalise(
     design: Design, moments: Moments, penalty: Penalty, alpha: float, notes: tuple[str, ...] = ()
 ) -> Penalised:
     """The fit at one alpha."""
-    problem = Problem(Surface(Coding.of(design, moments), moments), penalty)
-    return _result(problem, moments, notes, alpha, None)
+    solver = Solver(Surface(Coding.of(design, moments), moments), penalty)
+    return _result(solver, moments, notes, alpha, None)
 
 
 def _result(
-    problem: Problem, moments: Moments, notes: tuple[str, ...], alpha: float, curve: Curve | None
+    solver: Solver, moments: Moments, notes: tuple[str, ...], alpha: float, curve: Curve | None
 ) -> Penalised:
-    surface = problem.surface
-    if alpha or problem.penalty.positive:
-        vectors, raw = problem.with_intercept(problem.solve(alpha))
+    surface = solver.surface
+    if alpha or solver.penalty.positive:
+        vectors, raw = solver.vectors(solver.slopes(alpha)[:, None])
         centred, coef = vectors[:, 0], surface.for_user(raw[0])[0]
     else:  # with no penalty, nothing decides between collinear columns but their order
         least = from_moments(surface.coding.design, moments)
         centred, coef = least.predictor.coef[:, 0, :-1], least.coef
-    return Penalised(surface.coding, moments, centred, coef, notes, alpha, problem.penalty, curve)
+    return Penalised(surface.coding, moments, centred, coef, notes, alpha, solver.penalty, curve)
 
 
 def _checked(alpha: Any) -> list[float] | None:

@@ -8,9 +8,11 @@ import numpy as np
 
 from squarely import modelfile
 from squarely.design.saving import nullable
+from squarely.kernels.algebra import doubled
 from squarely.kernels.lanes import Floats
 from squarely.linear.estimate import frozen
-from squarely.linear.penalised.problem import Penalty, Problem
+from squarely.linear.penalised.problem import Penalty
+from squarely.linear.penalised.solver import Solver
 from squarely.linear.searched import Searched
 from squarely.modelfile import Json, PathName
 from squarely.tables import Table
@@ -93,22 +95,18 @@ class Penalised(Searched):
     @cached_property
     def path(self) -> Path:
         """The coefficients over a range of alphas that includes this fit's, unless that is 0."""
-        surface, problem = self.surface, Problem(self.surface, self.penalty)
+        surface, solver = self.surface, Solver(self.surface, self.penalty)
+        rough = solver.rough
         if self.curve:
             alphas = self.curve.alphas
         else:
-            alphas = np.union1d(problem.alphas(), [self.alpha] if self.alpha else [])[::-1].copy()
-        slopes = problem.path(alphas)
-        raw = np.zeros((len(alphas), len(self.coef)))
-        raw[:, problem.first :] = slopes
-        standardized = np.zeros_like(raw)
-        standardized[:, problem.first + problem.free] = slopes[:, problem.free] * problem.sizes
-        if problem.first:
-            raw[:, 0] = problem.intercepts(slopes)
-        coef = surface.for_user(raw)
+            alphas = np.union1d(rough.alphas(), [self.alpha] if self.alpha else [])[::-1].copy()
+        slopes, delicate = doubled(rough.paths(alphas)[0]), solver.delicate(alphas)
+        slopes[:, len(alphas) - delicate.shape[1] :] = delicate
+        coef = surface.for_user(solver.vectors(slopes)[1][0])
         coef[alphas == self.alpha] = self.coef
         scores = [frozen(each) for each in self.curve[1:3]] if self.curve else []
-        standardized = standardized[:, surface.basis.place] / surface.target_scale
+        standardized = (slopes[0] * rough.sizes)[:, surface.basis.place] / surface.target_scale
         return Path(frozen(alphas), frozen(coef), frozen(standardized), self.coding.terms, *scores)
 
     def save(self, path: PathName) -> None:
