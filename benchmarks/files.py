@@ -17,7 +17,7 @@ from sklearn.linear_model import LinearRegression
 import squarely as sq
 from benchmarks.arrays import RNG, problem
 from benchmarks.harness import compare, heading
-from squarely.cli import app
+from squarely.cli.app import app
 
 ZONES = np.array(["North", "South East", "Harbour", "Old Town", "Hills"])
 DISTRICTS = np.array(["朝阳区", "海淀区", "浦东新区", "南山区", "天河区"])

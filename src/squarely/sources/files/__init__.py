@@ -42,13 +42,12 @@ def read(
             read the files, which they must see at the same paths.
         progress: Called during each pass with the bytes read, and their total or None.
 
-    Examples:
-        >>> import squarely as sq
-        >>> houses = sq.read("examples/houses.csv")
-        >>> houses.names
-        ('area', 'age', 'district', 'price')
-        >>> sq.fit("dist ~ speed", sq.read("examples/cars.csv", separator=",")).n
-        50
+    >>> import squarely as sq
+    >>> cars = sq.read("examples/cars.csv", separator=",")
+    >>> cars.names
+    ('speed', 'dist')
+    >>> sq.fit("dist ~ speed", cars).n
+    50
     """
     options, notes = Options(sheet, encoding, separator, decimal, dates, header), Notes()
     if scheduler is None:

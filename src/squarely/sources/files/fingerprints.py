@@ -15,17 +15,13 @@ class Digest:
     value: str | None = None  # of the last reading that reached the end
 
 
-def hasher() -> xxhash.xxh3_128:
-    return xxhash.xxh3_128()
-
-
 def of_stored(stream: IO[bytes], part: str = "") -> str:
     """For Parquet and workbooks, of which a fit may read little. `part` is the sheet.
 
     A large one is known by its size and by samples all through it, the last of which has the
     index of its contents.
     """
-    size, found = stream.seek(0, os.SEEK_END), hasher()
+    size, found = stream.seek(0, os.SEEK_END), xxhash.xxh3_128()
     found.update(f"{size} {part}\n".encode(errors="replace"))
     if size <= _WHOLE_BYTES:
         starts = range(0, size, _SAMPLE_BYTES)

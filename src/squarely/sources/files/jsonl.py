@@ -10,7 +10,7 @@ import polars as pl
 
 from squarely import limits
 from squarely.errors import DataError, LimitError
-from squarely.sources.files import blocks
+from squarely.sources.files import blocks, decoding
 from squarely.sources.files.blocks import Block
 from squarely.sources.files.inputs import Input
 from squarely.sources.files.layout import SAMPLE_ROWS, check_width, tidy
@@ -129,7 +129,7 @@ def _objects_of(keys: set[str]) -> str:
 
 
 def _records(data: bytes, first: int, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, text in enumerate(blocks.decode(data, first, name).split("\n"), first):
+    for line, text in enumerate(decoding.decode(data, first, name).split("\n"), first):
         if not text.strip():
             continue
         if len(text) > limits.MAX_JSON_VALUES and text.count(",") > limits.MAX_JSON_VALUES:

@@ -74,7 +74,7 @@ def csv_text(frame: pl.DataFrame) -> str:
 
 
 def _refuse_inputs(source: FileSource, out: PathName | None) -> None:
-    target = _status(sys.stdout if out is None else Path(out).expanduser())
+    target = _status(sys.stdout if out is None else atomic.expanded(out))
     if target is None or not stat.S_ISREG(target.st_mode):
         return
     for path in source.paths:
@@ -95,17 +95,13 @@ def _status(file: Path | IO[str] | IO[bytes]) -> os.stat_result | None:
 
 @contextmanager
 def _opened(out: PathName | None) -> Iterator[IO[bytes]]:
-    try:
-        if out is not None:
-            with atomic.replacing(out) as stream:
-                yield stream
-        else:
-            sys.stdout.flush()
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
-    except OSError as error:  # a full disk names no file
-        error.filename = error.filename or os.fspath(out or "standard output")
-        raise
+    if out is not None:
+        with atomic.replacing(out) as stream:
+            yield stream
+    else:
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
 
 
 def _wants_mark(stream: IO[bytes], data: bytes) -> bool:

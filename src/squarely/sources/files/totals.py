@@ -1,8 +1,6 @@
 """Rows of totals. One is left out only if its label says so, or is blank, and its sums agree."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from collections.abc import Callable, Mapping
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -11,46 +9,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from squarely.errors import DataError
-from squarely.sources.files.blocks import contains
+from squarely.sources.files.captions import STATISTIC, STATISTICS, TOTAL, rows_with
 from squarely.sources.files.notes import Notes
 from squarely.sources.files.table import Batch, Table
 
-_TOTAL = (
-    r"(?i)^\W*((.* )?(sub-?)?totaa?l(s|e|es)?(\W.*)?|sum(me|ma|a)?( of .*)?|(ins)?gesamt\w*|all|"
-    r"overall|(\w+ )?ergebnis|zwischensumme|somm[ae]|razem|celkem|итого|всего|"
-    r".*([合总總小共累]\s*[计計]|汇总|[总總][和数數额額分量]|总成绩).*|全部|全国)\W*$"
-)
-_STATISTICS: dict[str, Callable[[NDArray[np.float64]], Any]] = {
-    r"average|mean|avg|mittel(wert)?|durchschnitt|moyenne|m[eé]dia|promedio|gemiddelde|średnia|"
-    r"среднее|\w{0,4}平均\w{0,3}|均[值分价]": np.mean,
-    r"m[eé]dian[ae]?|中位[数數值]": np.median,
-    r"m[ií]n(imum|imo)?|lowest|最[小低少]\w{0,3}": np.min,
-    r"m[aá]x(imum|imo)?|highest|最[大高多]\w{0,3}": np.max,
-    r"s\.?d|std|st(d|andard)?\.? ?dev(iation)?|standardabweichung|[eé]cart.type|标准[偏]?差|"
-    r"標準差": partial(np.std, ddof=1),
-    r"var(iance|ianz)?|方差": partial(np.var, ddof=1),
-    r"count|anzahl|[计人个]数": len,
-}
-_STATISTIC = rf"(?i)^\W*({'|'.join(_STATISTICS)})\W*$"
-_FOOTER_ROWS = len(_STATISTICS) + 1
-# What each such label has, in few enough spellings for a quick search of a whole block.
-_STEMS = (
-    r"otaa?l|OTAA?L|(?-u:\b)(sum|Sum|SUM|all|All|ALL)|umme|UMME|r[aA]ll|RALL|omm[ae]|OMM[AE]|"
-    r"samt|SAMT|rgebn|RGEBN|azem|AZEM|lkem|LKEM|того|ТОГО|сего|СЕГО|[计計总總]|全[部国]"
-)
-_LETTERS = b"lLmMgG"  # each stem in ASCII has one, and neither NA nor 1e5 does
+_FOOTER_ROWS = len(STATISTICS) + 1
 _TOLERANCE = 0.005  # cells are often rounded after they were added up
-
-
-def may_have_label(data: bytes) -> bool:
-    """Whether some text may have the label of a total."""
-    highest = np.frombuffer(data, np.uint8).max(initial=0)
-    lettered = highest > 127 or (highest >= ord("A") and any(each in data for each in _LETTERS))
-    return bool(lettered) and contains(data, _STEMS)
-
-
-def names_statistic(cells: Iterable[str]) -> bool:
-    return any(re.match(_STATISTIC, cell) for cell in cells if not cell[-1:].isdigit())
 
 
 class _Heading(NamedTuple):
@@ -83,7 +47,7 @@ class Totals:
         self._added = False
         if not batch.whole or not self.keys or not len(batch.lines):
             return batch
-        labelled = self._labelled(batch.frame, _TOTAL)
+        labelled = rows_with(TOTAL, batch.frame, self.table.styles)
         if batch.last:
             batch, labelled = self._without_statistics(batch, labelled)
         suspects = labelled.copy()
@@ -94,15 +58,12 @@ class Totals:
         found, last = np.zeros_like(suspects), int(np.flatnonzero(suspects)[-1])
         with np.errstate(all="ignore"):
             found[suspects] = self._check(values, suspects, labelled[suspects], batch.last)
+            if not batch.last and not found[last]:
+                found[last] = self._leading  # on trust, until its section ends
+                self._open = _Heading(values[last], places(last), self._leading)
             self.sums = self.sums + np.nansum(values[~found], 0)
-            self.section, self.section_rows = (
-                np.nansum(values[last + 1 :], 0),
-                len(found) - last - 1,
-            )
-        if not batch.last and not found[last]:
-            found[last] = self._leading  # on trust, until its section ends
-            self.sums -= np.nan_to_num(values[last]) if self._leading else 0
-            self._open = _Heading(values[last], places(last), self._leading)
+            self.section = np.nansum(values[last + 1 :], 0)
+        self.section_rows = len(found) - last - 1
         if labelled[0] and not (found[0] or self.rows or batch.last):
             self._top = _Heading(values[0], places(0))
         if batch.last and found.sum() == 1 and not (found[0] or self._totals):
@@ -132,10 +93,8 @@ class Totals:
             if rows and self.rows > 4 and sum(read) > 1:
                 last = np.array([columns[key][-1] for key in compress(self.keys, read)], float)
                 if _agree(2 * last, self.sums[read]).all():
-                    place = self.table.places(batch)(-1)
-                    self.notes.add(
-                        "kept a row that equals the sums but has no total's label", place
-                    )
+                    note = "kept a row that equals the sums but has no total's label"
+                    self.notes.add(note, self.table.places(batch)(-1))
 
     def _close(self, sums: NDArray[np.float64], rows: int) -> None:
         """Hold a row from an earlier batch against its section, which has now ended."""
@@ -200,20 +159,11 @@ class Totals:
         self._leading |= sides[1].sum() > sides[0].sum()
         return found  # type: ignore[no-any-return]
 
-    def _labelled(self, frame: pl.DataFrame, pattern: str) -> NDArray[np.bool_]:
-        """The rows with a matching cell. Among many columns, labels are in the first or in text."""
-        pairs = enumerate(zip(frame.dtypes, self.table.styles, strict=True))
-        keys = [str(k) for k, (t, s) in pairs if t == pl.String and (k < 20 or s.kind != "number")]
-        if not keys:
-            return np.zeros(frame.height, np.bool_)
-        found = frame.select(pl.any_horizontal(pl.col(keys).str.contains(pattern))).to_series()
-        return found.fill_null(False).to_numpy(writable=True)
-
     def _without_statistics(
         self, batch: Batch, totals: NDArray[np.bool_]
     ) -> tuple[Batch, NDArray[np.bool_]]:
         """Drop the rows such as "Average" and "Max" that end a table, if their values are right."""
-        named = self._labelled(batch.frame, _STATISTIC)
+        named = rows_with(STATISTIC, batch.frame, self.table.styles)
         footer = np.logical_and.accumulate((named | totals)[::-1])[::-1]
         # Among the data, "Average" is a level, between "Poor" and "Good".
         if (
@@ -226,8 +176,10 @@ class Totals:
         values, found = self._values(batch), np.zeros(len(named), np.bool_)
         places = self.table.places(batch)
         columns = [column[np.isfinite(column)] for column in values[~(named | totals)].T]
-        for pattern, function in _STATISTICS.items():
-            for row in np.flatnonzero(self._labelled(batch.frame, rf"(?i)^\W*({pattern})\W*$")):
+        for pattern, function in STATISTICS.items():
+            for row in np.flatnonzero(
+                rows_with(rf"(?i)^\W*({pattern})\W*$", batch.frame, self.table.styles)
+            ):
                 with np.errstate(all="ignore"):
                     expected = np.array([function(c) if len(c) > 1 else np.nan for c in columns])
                     if self.rows and function is np.mean:
