@@ -17,7 +17,7 @@ REGRESSION = ["mean_absolute_error", "mean_squared_error", "r2_score", "root_mea
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(
     rows=st.sampled_from([2, 31, 32, 33, 1024, 1025, 5000]),
-    outputs=st.sampled_from([(), (1,), (3,)]),
+    outputs=st.sampled_from([(), (1,), (3,), (37,)]),
     weighted=st.booleans(),
     multioutput=st.sampled_from(["uniform_average", "raw_values", "variance_weighted", "given"]),
 )

@@ -133,9 +133,11 @@ def _score(
         raise DataError(f"The shapes differ: {shapes}. Give one prediction for each target.")
     named = multioutput if isinstance(multioutput, str) else None
     if true.ndim == 1 and named == "uniform_average":
-        return score(_misses(true, predicted, weights, spreads))
-    pairs = zip(np.atleast_2d(true.T), np.atleast_2d(predicted.T), strict=True)
-    each = [_misses(a, b, weights, spreads) for a, b in pairs]
+        misses = Misses.of(true, predicted, weights, spreads=spreads)
+        return score(_sound(misses, true, predicted, weights, spreads))
+    true, predicted = true.reshape(len(true), -1), predicted.reshape(len(true), -1)
+    each = Misses.of_each(true, predicted, weights, spreads)
+    each = [_sound(*own, weights, spreads) for own in zip(each, true.T, predicted.T, strict=True)]
     scores = np.array([score(misses) for misses in each])
     if named == "raw_values":
         return scores
@@ -155,15 +157,19 @@ def _outputs(values: ArrayLike, name: str) -> Array:
     return array[:, 0] if array.shape[1:] == (1,) else array
 
 
-def _misses(true: Array, predicted: Array, weights: Array | None, spreads: bool) -> Misses:
-    misses = Misses.of(true, predicted, weights, spreads=spreads)
+def _sound(
+    misses: Misses, true: Array, predicted: Array, weights: Array | None, spreads: bool
+) -> Misses:
+    """These sums if they can be trusted; or else an error, or the sums in a better unit."""
     figures = misses.figures.tolist()
     if figures[ROWS] < len(true) or figures[LIGHTEST] < 0:
         _refuse_values({"y_true": true, "y_pred": predicted, "sample_weight": weights})
     if weights is not None and not 1e-100 < figures[WEIGHT] < 1e100:
         if not (heaviest := weights.max()):
             raise DataError("Every sample_weight is 0. Give some row a positive weight.")
-        return _misses(true, predicted, weights / heaviest, spreads)
+        weights = weights / heaviest
+        misses = Misses.of(true, predicted, weights, spreads=spreads)
+        return _sound(misses, true, predicted, weights, spreads)
     size = 1e308 if figures[ROWS] < len(true) else figures[LARGEST]  # a difference overflowed
     if size and not 1e-100 < size < 1e100:  # squares may have left float64's range
         scale = math.ldexp(1.0, min(1000, -math.frexp(size)[1]))
@@ -178,13 +184,8 @@ def _refuse_values(given: dict[str, Array | None]) -> None:
         wrong = ~np.isfinite(values) | ((values < 0) if name == "sample_weight" else False)
         if wrong.any():
             row = int(wrong.argmax())
-            what = (
-                "NaN"
-                if np.isnan(values[row])
-                else "infinite"
-                if np.isinf(values[row])
-                else "negative"
-            )
+            value = values[row]
+            what = "NaN" if np.isnan(value) else "infinite" if np.isinf(value) else "negative"
             raise DataError(f"{name} is {what} at row {row}. Correct the value, or drop the row.")
 
 

@@ -6,10 +6,12 @@ from functools import reduce
 from typing import NamedTuple
 
 from squarely.kernels import threads
-from squarely.kernels.inputs import Array, inputs_for, readable, run
+from squarely.kernels.inputs import Array, Inputs, inputs_for, readable, run
 from squarely.kernels.lanes import Floats
 from squarely.kernels.misses import ABSOLUTES, DEVIATIONS, ROWS, SQUARES, WEIGHT, measure, pool
 from squarely.showing import Summarised
+
+_COLUMNS = 16  # of several outputs, that one call of the kernel takes
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,16 +48,34 @@ class Misses(NamedTuple):
         scale: float = 1.0,
     ) -> "Misses":
         """`other` is the predictions, or with `errors` the residuals. R² needs `spreads`."""
-        rows, weighted = len(target), weights is not None
-        arrays = [readable(target), readable(other)]
-        if weights is not None:
-            arrays.insert(0, readable(weights))
-        inputs = inputs_for(arrays, 2e-6 * rows)
+        inputs, arrays = _inputs(target, other, weights)
+        options = 1, len(arrays) > 2, errors, spreads, scale
 
         def part(span: tuple[int, int]) -> Misses:
-            return Misses(run(measure, inputs, *span, weighted, errors, spreads, scale), scale)
+            return Misses(run(measure, inputs, *span, *options)[0], scale)
 
-        return reduce(Misses.merge, threads.ordered(part, threads.spans(rows, 7e-10 * rows)))
+        spans = threads.spans(len(target), 7e-10 * len(target))
+        return reduce(Misses.merge, threads.ordered(part, spans))
+
+    @staticmethod
+    def of_each(
+        targets: Array, predictions: Array, weights: Array | None, spreads: bool
+    ) -> list["Misses"]:
+        """For each column. Many are read a few at a time, since their rows share cache lines."""
+        rows, outputs = targets.shape
+        if outputs <= _COLUMNS and rows > 100_000:  # too few to share among threads
+            pairs = zip(targets.T, predictions.T, strict=True)
+            return [Misses.of(*pair, weights, spreads=spreads) for pair in pairs]
+
+        def part(first: int) -> Floats:
+            own = slice(first, first + _COLUMNS)
+            inputs, arrays = _inputs(targets[:, own], predictions[:, own], weights)
+            options = arrays[-1].shape[1], len(arrays) > 2, False, spreads, 1.0
+            return run(measure, inputs, 0, rows, *options)
+
+        firsts = range(0, outputs, _COLUMNS)
+        parts = threads.ordered(part, firsts) if rows > 1000 else map(part, firsts)
+        return [Misses(figures) for each in parts for figures in each]
 
     def merge(self, more: "Misses") -> "Misses":
         figures = self.figures.copy()
@@ -89,3 +109,9 @@ class Misses(NamedTuple):
 
     def _mean(self, figure: int) -> float:
         return float(self.figures[figure]) / (float(self.figures[WEIGHT]) or math.nan)
+
+
+def _inputs(target: Array, other: Array, weights: Array | None) -> tuple[Inputs, list[Array]]:
+    """With the arrays, which must outlive the kernel."""
+    arrays = [readable(each) for each in (weights, target, other) if each is not None]
+    return inputs_for(arrays, 2e-6 * target.size), arrays
