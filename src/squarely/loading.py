@@ -21,7 +21,13 @@ _KINDS = {
 
 
 def load(path: PathName) -> Any:
-    """The model that `save` wrote to `path`. It predicts the same bits as the one saved."""
+    """The model that `save` wrote to `path`. It predicts the same bits as the one saved.
+
+    >>> import squarely as sq
+    >>> sq.fit([1, 2, 3], [5, 7, 9]).save("line.json")
+    >>> sq.load("line.json").predict([2.5]).tolist()
+    [8.0]
+    """
     return modelfile.read(path, {kind: _decoder(where) for kind, where in _KINDS.items()})
 
 

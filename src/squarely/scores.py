@@ -19,6 +19,11 @@ class Scores(Summarised):
     """The four scores over `n` rows, in the units of `target`. R² is always about the mean.
 
     `dropped` rows lacked a value, had no weight, or had a level that the model does not know.
+
+    >>> import squarely as sq
+    >>> scores = sq.fit([1, 2, 3], [2, 4, 6]).score([1, 3], [3, 6])
+    >>> scores.mse, scores.mae, scores.n
+    (0.5, 0.5, 2)
     """
 
     mse: float

@@ -36,6 +36,7 @@ class Table(Summarised):
 
     @property
     def columns(self) -> tuple[str, ...]:
+        """The columns' names."""
         return tuple(self._columns)
 
     @property
@@ -44,28 +45,55 @@ class Table(Summarised):
         return sentences(*self._notes)
 
     def row(self, name: object) -> dict[str, Any]:
-        """The row with this name in the first column."""
-        for row in self:
-            if row[self.columns[0]] == name:
-                return row
-        raise KeyError(name)
+        """The row with this name in the first column.
+
+        >>> table = Table({"term": ["a", "b"], "coef": [1.5, -2.0]})
+        >>> table.row("a")
+        {'term': 'a', 'coef': 1.5}
+        """
+        if name not in (names := self._columns[self.columns[0]].tolist()):
+            raise KeyError(name)
+        at = names.index(name)
+        return {str(key): values[at : at + 1].tolist()[0] for key, values in self._columns.items()}
 
     def to_dict(self) -> dict[str, list[Any]]:
+        """As a list of plain values for each column.
+
+        >>> table = Table({"term": ["a", "b"], "coef": [1.5, -2.0]})
+        >>> table.to_dict()
+        {'term': ['a', 'b'], 'coef': [1.5, -2.0]}
+        """
         return {str(name): values.tolist() for name, values in self._columns.items()}
 
     def to_frame(self) -> "pl.DataFrame":
-        """As a Polars frame."""
+        """As a Polars frame.
+
+        >>> table = Table({"term": ["a", "b"], "coef": [1.5, -2.0]})
+        >>> table.to_frame()["coef"].sum()
+        -0.5
+        """
         import polars as pl
 
         return pl.DataFrame({k: _alike(v) for k, v in self.to_dict().items()}, strict=False)
 
     def to_pandas(self) -> Any:
+        """As a pandas frame, if pandas is installed.
+
+        >>> table = Table({"term": ["a", "b"], "coef": [1.5, -2.0]})
+        >>> table.to_pandas().shape
+        (2, 2)
+        """
         import pandas as pd
 
         return pd.DataFrame(self.to_dict())
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
-        """As CSV at full precision, where no cell is a formula. With `path`, also saved there."""
+        """As CSV at full precision, where no cell is a formula. With `path`, also saved there.
+
+        >>> table = Table({"term": ["a", "b"], "coef": [1.5, -2.0]})
+        >>> table.to_csv("table.csv").splitlines()
+        ['term,coef', 'a,1.5', 'b,-2.0']
+        """
         from squarely.sources.files.output import csv_text
 
         text = csv_text(self.to_frame().fill_nan(None))
@@ -75,6 +103,15 @@ class Table(Summarised):
         return text
 
     def to_markdown(self, lang: str = "en") -> str:
+        """As a Markdown table, with its note.
+
+        >>> table = Table({"term": ["a", "b"], "coef": [1.5, -2.0]})
+        >>> print(table.to_markdown())
+        | term | coef |
+        |:--|--:|
+        | a | 1.5 |
+        | b | -2 |
+        """
         return str(view("tables").markdown(self, lang))
 
     def __getitem__(self, key: Any) -> Any:

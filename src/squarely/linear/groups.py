@@ -55,6 +55,11 @@ class Groups(Mapping[Any, Fit], Shown):
     """A `Fit` for each group, in the groups' order. It never changes.
 
     A group with fewer usable rows than the model has coefficients is in `failed` instead.
+
+    >>> import squarely as sq
+    >>> fits = sq.fit_groups([1, 2, 3, 1, 2, 3], [2, 4, 7, 3, 6, 8], by=list("aaabbb"))
+    >>> list(fits), fits["a"].slope
+    (['a', 'b'], 2.5)
     """
 
     def __init__(self, data: Dataset) -> None:
@@ -73,6 +78,7 @@ class Groups(Mapping[Any, Fit], Shown):
 
     @property
     def design(self) -> Design:
+        """What each fit reads from data."""
         return self._design
 
     @property
@@ -106,7 +112,13 @@ class Groups(Mapping[Any, Fit], Shown):
         return self._stack.moments.ungrouped
 
     def table(self) -> Table:
-        """A row for each fit: `n`, each coefficient, its `se(...)`, `sigma`, `r2`, `rmse`."""
+        """A row for each fit: `n`, each coefficient, its `se(...)`, `sigma`, `r2`, `rmse`.
+
+        >>> import squarely as sq
+        >>> fits = sq.fit_groups([1, 2, 3, 1, 2, 3], [2, 4, 7, 3, 6, 8], by=list("aaabbb"))
+        >>> fits.table()["x"].tolist()
+        [2.5, 2.5]
+        """
         return self._table
 
     def __getitem__(self, key: Any) -> Fit:

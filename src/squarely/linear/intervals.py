@@ -23,7 +23,14 @@ from squarely.tables import Table
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Interval(Summarised):
-    """For each row: the prediction, its interval, and whether it is beyond the fitted range."""
+    """For each row: the prediction, its interval, and whether it is beyond the fitted range.
+
+    >>> import squarely as sq
+    >>> fit = sq.fit("dist ~ speed", "examples/cars.csv")
+    >>> found = fit.interval([10], "confidence")
+    >>> found.lower.round(1).tolist(), found.upper.round(1).tolist()
+    ([15.5], [28.0])
+    """
 
     fit: Floats
     lower: Floats
@@ -33,6 +40,13 @@ class Interval(Summarised):
     level: float
 
     def table(self) -> Table:
+        """A row for each prediction.
+
+        >>> import squarely as sq
+        >>> fit = sq.fit("dist ~ speed", "examples/cars.csv")
+        >>> fit.interval([10, 20]).table().columns
+        ('row', 'fit', 'lower', 'upper', 'extrapolated')
+        """
         columns = {name: getattr(self, name) for name in ("fit", "lower", "upper", "extrapolated")}
         if self.kind == "prediction":
             note = later("{percent:g}% prediction intervals.", percent=100 * self.level)

@@ -41,10 +41,12 @@ class LinearModel(ABC):
 
     @property
     def design(self) -> Design:
+        """What the model reads from data."""
         return self.coding.design
 
     @cached_property
     def formula(self) -> str:
+        """The model, written out in full."""
         return str(self.design.formula)
 
     @property
@@ -107,6 +109,11 @@ class LinearModel(ABC):
         `new` is a table, matched by column name, or bare values in the order of the features.
         Values beyond the fitted range give an `ExtrapolationWarning`. A Dask frame gives a lazy
         series, and a Dask array a lazy array.
+
+        >>> import squarely as sq
+        >>> fit = sq.fit("dist ~ speed", "examples/cars.csv")
+        >>> fit.predict({"speed": [10, 20]}).round(1).tolist()
+        [21.7, 61.1]
         """
         design = self.design
         if (
@@ -131,11 +138,17 @@ class LinearModel(ABC):
 
         A weighted model's scores are weighted if the table has its column of weights. Give other
         `weights`, or None for none.
+
+        >>> import squarely as sq
+        >>> fit = sq.fit("dist ~ speed", "examples/cars.csv")
+        >>> round(fit.score("examples/cars.csv").mae, 2)
+        11.58
         """
         x = data if x is None else x
         return self.score_on(bind_new(self.design, x, y, target=True, weights=weights))
 
     def score_on(self, data: Dataset) -> Scores:
+        """`score`, for rows that are bound already."""
         misses, rows = data.scan(partial(_misses, self.predictor), _both, placed=False)
         if not misses.n:
             raise DataError("There are no rows to score: none has every value that the model uses.")

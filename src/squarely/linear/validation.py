@@ -45,9 +45,16 @@ class HeldOut(Summarised, Generic[S]):
 
     @property
     def seed(self) -> int:
+        """That which decided the rows to hold out."""
         return self.split.seed
 
     def to_dict(self) -> dict[str, Any]:
+        """As plain values.
+
+        >>> import squarely as sq
+        >>> sq.cross_validate("dist ~ speed", "examples/cars.csv").to_dict()["held_out"]["n"]
+        50
+        """
         scores = {name: vars(getattr(self, name)) for name in ("held_out", "training", "baseline")}
         parts = {"folds": self.folds, "within": self.within}
         tables = {name: part and part.to_dict() for name, part in parts.items()}
@@ -56,28 +63,39 @@ class HeldOut(Summarised, Generic[S]):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Validation(HeldOut[Scores]):
-    """Of a regression. The baseline guesses the training rows' mean."""
+    """Of a regression. The baseline guesses the training rows' mean.
+
+    >>> import squarely as sq
+    >>> found = sq.cross_validate("dist ~ speed", "examples/cars.csv", folds="loo")
+    >>> round(found.rmse, 1), round(found.baseline.rmse, 1)
+    (15.7, 26.0)
+    """
 
     within: "Validation | None" = None
 
     @property
     def mse(self) -> float:
+        """The held-out mean squared error."""
         return self.held_out.mse
 
     @property
     def rmse(self) -> float:
+        """The root of `mse`."""
         return self.held_out.rmse
 
     @property
     def mae(self) -> float:
+        """The held-out mean absolute error."""
         return self.held_out.mae
 
     @property
     def r2(self) -> float:
+        """R² of the held-out rows, about their own mean."""
         return self.held_out.r2
 
     @property
     def n(self) -> int:
+        """The number of held-out rows that were scored."""
         return self.held_out.n
 
 

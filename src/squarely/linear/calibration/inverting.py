@@ -24,6 +24,11 @@ class Calibration(Summarised):
 
     An end that the data cannot fix is infinite. `feature` and `target` name what `x` and `y` are
     values of; `formula` is the fit's, whose transformations have been allowed for.
+
+    >>> import squarely as sq
+    >>> fit = sq.fit("dist ~ speed", "examples/cars.csv")
+    >>> fit.invert([20, 60]).x.round(1).tolist()
+    [9.6, 19.7]
     """
 
     y: Any
@@ -40,12 +45,20 @@ class Calibration(Summarised):
 
     @property
     def bounded(self) -> Any:
+        """Whether both ends of the interval are finite."""
         return np.isfinite(self.lower) & np.isfinite(self.upper)
 
     def __float__(self) -> float:
         return float(self.x)
 
     def table(self) -> Table:
+        """A row for each measurement.
+
+        >>> import squarely as sq
+        >>> fit = sq.fit("dist ~ speed", "examples/cars.csv")
+        >>> fit.invert([20, 60]).table().columns
+        ('y', 'x', 'lower', 'upper', 'extrapolated')
+        """
         names = ("y", "x", "lower", "upper", "extrapolated")
         note = later(
             "{percent:g}% intervals for {feature}, given a new measurement of {target}.",
@@ -56,13 +69,26 @@ class Calibration(Summarised):
         return Table({name: np.atleast_1d(getattr(self, name)) for name in names}, note)
 
     def dates(self) -> tuple[Any, ...]:
-        """`x`, `lower` and `upper` as datetime64 in UTC, for a feature of dates. NaT is no end."""
+        """`x`, `lower` and `upper` as datetime64 in UTC, for a feature of dates. NaT is no end.
+
+        >>> import squarely as sq
+        >>> days = np.arange("2024-03-01", "2024-03-04", dtype="M8[D]")
+        >>> str(sq.fit(days, [10, 20, 30]).invert(25).dates()[0])
+        '2024-03-02T12:00:00.000000'
+        """
         if not self.in_days:
             raise OptionError(f"{self.feature} is not a time. Use .x, .lower and .upper.")
         ticks = np.rint(np.array([self.x, self.lower, self.upper]) * 86_400e6)
         return tuple(np.where(abs(ticks) < 9e18, ticks, np.nan).astype("M8[us]"))
 
     def to_dict(self) -> dict[str, Any]:
+        """Its figures, by name.
+
+        >>> import squarely as sq
+        >>> fit = sq.fit("dist ~ speed", "examples/cars.csv")
+        >>> fit.invert(40).to_dict()["bounded"].item()
+        True
+        """
         return vars(self) | {"bounded": self.bounded}
 
 

@@ -44,6 +44,7 @@ class Finding:
 
     @property
     def title(self) -> str:
+        """The check's name, in words."""
         return wording.title(self.name)
 
     @property
@@ -57,6 +58,7 @@ class Finding:
         return wording.advice(self.name, self.status, self.case, self.facts)
 
     def to_dict(self) -> dict[str, Any]:
+        """Its figures and sentences, by name."""
         names = ("name", "status", "test", "statistic", "p", "effect", "verdict", "advice")
         return {name: getattr(self, name) for name in names}
 
@@ -81,6 +83,7 @@ class PerRow:
         return len(self.rows)
 
     def table(self) -> Table:
+        """The same values as columns."""
         return Table({each.name: getattr(self, each.name) for each in fields(PerRow)})
 
 
@@ -102,6 +105,11 @@ class Check(Summarised):
     `influential` has the rows that a finding warns of, and `extremes` those of greatest Cook's
     distance whether or not one does. Their columns are `where` (such as "line 7 of sales.csv"),
     `row`, `fitted`, `residual`, `leverage`, `studentized` and `cooks`.
+
+    >>> import squarely as sq
+    >>> check = sq.fit("dist ~ speed", "examples/cars.csv").check("examples/cars.csv")
+    >>> round(check.durbin_watson, 2), check.extremes["where"][0]
+    (1.68, 'line 50 of examples/cars.csv')
     """
 
     n: int
@@ -137,22 +145,40 @@ class Check(Summarised):
 
     @property
     def warnings(self) -> tuple[Finding, ...]:
+        """The findings that call for action."""
         return tuple(each for each in self.findings if each.status == "warning")
 
     def __getitem__(self, name: str) -> Finding:
         return {each.name: each for each in self.findings}[name]
 
     def table(self) -> Table:
-        """The findings' figures: `name`, `status`, `test`, `statistic`, `p` and `effect`."""
+        """The findings' figures: `name`, `status`, `test`, `statistic`, `p` and `effect`.
+
+        >>> import squarely as sq
+        >>> check = sq.fit("dist ~ speed", "examples/cars.csv").check("examples/cars.csv")
+        >>> check.table().row("independence")["test"]
+        'Durbin-Watson'
+        """
         names = ("name", "status", "test", "statistic", "p", "effect")
         return Table({name: [getattr(each, name) for each in self.findings] for name in names})
 
     def plot(self, *, lang: str = "en", **options: Any) -> Any:
-        """A Matplotlib figure: residuals against fitted, Q-Q, scale-location and leverage."""
+        """A Matplotlib figure: residuals against fitted, Q-Q, scale-location and leverage.
+
+        >>> import squarely as sq
+        >>> check = sq.fit("dist ~ speed", "examples/cars.csv").check("examples/cars.csv")
+        >>> check.plot().savefig("checks.png")
+        """
         return view("dispatch").show("plot", self, lang=lang, **options)
 
     def to_dict(self, per_row: bool = False) -> dict[str, Any]:
-        """As plain values. Those of every row are left out unless asked for."""
+        """As plain values. Those of every row are left out unless asked for.
+
+        >>> import squarely as sq
+        >>> check = sq.fit("dist ~ speed", "examples/cars.csv").check("examples/cars.csv")
+        >>> len(check.to_dict(per_row=True)["cooks"])
+        50
+        """
         tests = ("breusch_pagan", "normality", "curvature")
         return {
             "findings": [each.to_dict() for each in self.findings],

@@ -22,7 +22,14 @@ from squarely.tables import Table
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Test(Summarised):
-    """The test of all the `equations` at once. One that the others imply is not counted in `df`."""
+    """The test of all the `equations` at once. One that the others imply is not counted in `df`.
+
+    >>> import squarely as sq
+    >>> fit = sq.fit("price ~ area + age + district", "examples/houses.csv")
+    >>> found = fit.test("district = 0")
+    >>> found.df, found.p < 0.001
+    (3, True)
+    """
 
     __test__ = False  # or pytest would collect it from users' own tests
 
@@ -42,10 +49,24 @@ class Test(Summarised):
             return self.estimate / self.std_err
 
     def table(self) -> Table:
+        """A row for each equation: `equation`, `estimate`, `std_err` and `t`.
+
+        >>> import squarely as sq
+        >>> fit = sq.fit("dist ~ speed", "examples/cars.csv")
+        >>> fit.test("speed = 4").table()["estimate"].round(3).tolist()
+        [-0.068]
+        """
         figures = {"estimate": self.estimate, "std_err": self.std_err, "t": self.t}
         return Table({"equation": self.equations, **figures})
 
     def to_dict(self) -> dict[str, Any]:
+        """Its figures, by name.
+
+        >>> import squarely as sq
+        >>> fit = sq.fit("dist ~ speed", "examples/cars.csv")
+        >>> fit.test("speed = 4").to_dict()["df_error"]
+        48
+        """
         return dict(vars(self))
 
 
