@@ -28,7 +28,13 @@ class Summarised:
     __slots__ = ()
 
     def summary(self, lang: str = "en", **options: Any) -> Text:
-        """In words and figures, in English or with lang="zh" in Chinese. `print` shows the same."""
+        """In words and figures, in English or with lang="zh" in Chinese. `print` shows the same.
+
+        >>> import squarely as sq
+        >>> sq.fit("dist ~ speed", "examples/cars.csv").summary()
+        dist = -17.5791 + 3.93241 × speed
+        ...
+        """
         blocks = view("dispatch").show("summary", self, lang=lang, **options)
         text: Text = view("blocks").as_text(blocks)
         return text
@@ -44,7 +50,12 @@ class Shown(Summarised):
     """A result that also has a picture and a report. Both take the data in either call form."""
 
     def plot(self, x: Any = None, y: Any = None, *, lang: str = "en", **options: Any) -> Any:
-        """A Matplotlib figure, drawn on `ax` if that is given."""
+        """A Matplotlib figure. `kind=` picks one chart, and `ax=` draws it on your own axes.
+
+        >>> import squarely as sq
+        >>> fit = sq.fit("dist ~ speed", "examples/cars.csv")
+        >>> fit.plot("examples/cars.csv").savefig("fit.png")
+        """
         return view("dispatch").show("plot", self, x, y, lang=lang, **options)
 
     def report(
@@ -56,5 +67,10 @@ class Shown(Summarised):
         lang: str = "en",
         **options: Any,
     ) -> None:
-        """Write one HTML file that works offline."""
+        """Write one HTML file that works offline. Without the data, it omits what needs rows.
+
+        >>> import squarely as sq
+        >>> fit = sq.fit("dist ~ speed", "examples/cars.csv")
+        >>> fit.report("report.html", "examples/cars.csv")
+        """
         view("dispatch").show("report", self, path, x, y, lang=lang, **options)

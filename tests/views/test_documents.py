@@ -5,6 +5,7 @@ import subprocess
 import sys
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -151,3 +152,16 @@ def test_a_summary_imports_nothing_heavy():
     code = "import sys, squarely; str(squarely.fit([1, 2, 4], [1, 3, 4])); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT).split()
     assert not {"jinja2", "rich.console", "matplotlib", "numba", "polars"} & set(loaded)
+
+
+def test_a_groups_term_may_be_named_like_a_score():
+    names = ["rmse", "Sigma", "R²", "se(x)"]
+    x = np.random.default_rng(0).normal(size=(4, 20))
+    data = dict(zip(names, x, strict=True)) | {"y": [1, 2, 3, 4] @ x + 5, "w": abs(x[0])}
+    fits = sq.fit_groups("y ~ . - g", data | {"g": ["a", "b"] * 10}, by="g", weights="w")
+    _, table, notes = fits.summary().blocks
+    assert table.headings == ["g", "n", "Intercept", *names, "Sigma", "R²", "RMSE"]
+    assert [float(each) for each in table.rows[0][1:]] == pytest.approx(
+        [10, 5, 1, 2, 3, 4, 0, 1, 0]
+    )
+    assert "The fit and its scores are weighted by w." in notes.notes

@@ -1,8 +1,6 @@
-"""Documents as HTML: bare for a report, and with a little style for a notebook."""
+"""Documents as HTML for a notebook."""
 
 from collections.abc import Iterable
-
-from markupsafe import Markup
 
 from squarely.views.blocks import Block
 from squarely.views.dispatch import show
@@ -28,15 +26,11 @@ STYLE = """
 """
 
 
-def fragment(blocks: Iterable[Block]) -> Markup:
-    return Markup("\n".join(block.html() for block in blocks))
-
-
-def page(blocks: Iterable[Block]) -> Markup:
+def page(blocks: Iterable[Block]) -> str:
     """The two other classes keep MathJax from reading a name such as `$x$` as mathematics."""
     frame = '<div class="squarely tex2jax_ignore mathjax_ignore"><style>{}</style>{}</div>'
-    return Markup(frame).format(Markup(STYLE), fragment(blocks))
+    return frame.format(STYLE, "\n".join(block.html() for block in blocks))
 
 
-def html(result: object) -> Markup:
+def html(result: object) -> str:
     return page(show("summary", result))

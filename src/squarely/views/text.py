@@ -22,11 +22,13 @@ _DIRECTIONS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 
 def safe(text: object, keep: str = "") -> str:
     """The text with whatever a terminal would obey, such as an escape code, spelled out."""
+    if (whole := str(text)).isprintable():
+        return whole
     return "".join(
         c.encode("unicode_escape").decode()
         if c not in keep and (unicodedata.category(c) in _OBEYED or c in _DIRECTIONS)
         else c
-        for c in str(text)
+        for c in whole
     )
 
 
@@ -41,6 +43,11 @@ def number(value: float, digits: int = 6) -> str:
 
 def p_value(p: float) -> str:
     return "<1e-300" if p < 1e-300 else number(p, 3 if p >= 0.001 else 2)
+
+
+def p_is(p: float) -> str:
+    """What follows the letter p in a sentence."""
+    return "< 1e-300" if p < 1e-300 else f"= {p_value(p)}"
 
 
 def pad(text: str, width: int, right: bool = False) -> str:

@@ -150,9 +150,9 @@ def scores_note(model: LinearModel) -> str:
 
 
 def points(ax: Any, portrait: Portrait, *columns: Any, **look: Any) -> Any:
-    """The sample, with areas by weight, and the influential rows ringed."""
+    """The sample, larger for more weight but never hidden by a line; influential rows ringed."""
     weights, notable = portrait["weight"], portrait.sample.notable
-    sizes = np.clip(weights / weights.mean(), 0.2, 6) if np.ptp(weights) else 1.0
+    sizes = np.clip(weights / weights.mean(), 0.2, 6) + 0.6 if np.ptp(weights) else 1.0
     drawn = dots(ax, *columns, sizes=sizes, **look)
     if notable.any():
         rings(ax, *(each[notable] for each in columns))

@@ -1,5 +1,6 @@
 """The look that all pictures share: colours, fonts and Matplotlib's settings."""
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -72,5 +73,13 @@ def _any_chinese() -> list[str]:
             font = font_manager.get_font(path)
             if font.get_char_index(ord("归")) and "LastResort" not in path:
                 font_manager.fontManager.addfont(path)
+                _accept_any_weight(font.family_name)
                 return [font.family_name]
     return []
+
+
+def _accept_any_weight(family: str) -> None:
+    """The font may have no bold, which Matplotlib would complain of whenever a title is drawn."""
+    logging.getLogger(font_manager.__name__).addFilter(
+        lambda record: not ("font weight" in (text := record.getMessage()) and family in text)
+    )

@@ -1,5 +1,7 @@
 """The fits of many groups, a row each."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from squarely.language import said, tr
@@ -7,8 +9,8 @@ from squarely.linear.groups import Groups
 from squarely.tables import Table
 from squarely.views.blocks import Block, Notes, Paragraph
 from squarely.views.dispatch import summary
-from squarely.views.summaries.linear import read_note
-from squarely.views.tables import grid
+from squarely.views.summaries.linear import design_notes, read_note
+from squarely.views.tables import cell, grid
 
 _FAILURES = 20  # that are listed
 
@@ -16,11 +18,11 @@ _FAILURES = 20  # that are listed
 @summary.register
 def groups(fits: Groups, reading: bool = True) -> list[Block]:
     table = fits.table()
-    names = {"Intercept": tr("Intercept"), "sigma": tr("Sigma"), "r2": "R²", "rmse": "RMSE"}
-    kept = [name for name in table.columns if not name.startswith("se(")]
-    shown = Table(
-        {names.get(name, name) if name != fits.by else name: table[name] for name in kept}
-    )
+    # By place, since a term may be named like a score: group, n, terms, their errors, scores.
+    columns = table.columns
+    terms = columns[2 : 2 + (len(columns) - 5) // 2]
+    shown = grid(Table({name: table[name] for name in (*columns[:2], *terms, *columns[-3:])}))
+    headings = [fits.by, "n", *(cell("term", term) for term in terms), tr("Sigma"), "R²", "RMSE"]
     notes = [
         tr("No fit for {group}. {reason}", group=group, reason=said(reason))
         for group, reason in list(fits.failed.items())[:_FAILURES]
@@ -33,11 +35,12 @@ def groups(fits: Groups, reading: bool = True) -> list[Block]:
         )
     if fits.ungrouped:
         notes.append(tr("Rows dropped for having no {by}: {n:,}.", by=fits.by, n=fits.ungrouped))
-    if any(np.isnan(table[name]).any() for name in kept[2:-3]):
+    if any(np.isnan(table[name]).any() for name in terms):
         notes.append(tr("A NaN coefficient is aliased: that group's rows cannot tell its effect."))
     if fits.design.categories:
         notes.append(tr("A category's baseline is its first level within each group."))
+    notes += design_notes(fits)
     if reading and fits.notes:
         notes.append(read_note(fits.notes))
     title = tr("{formula}, for each {by}", formula=fits.design.formula, by=fits.by)
-    return [Paragraph(title), grid(shown), Notes(notes)]
+    return [Paragraph(title), replace(shown, headings=headings), Notes(notes)]

@@ -10,7 +10,7 @@ from squarely.linear.hypotheses import Test
 from squarely.views.blocks import Block, Grid, Notes
 from squarely.views.dispatch import summary
 from squarely.views.tables import grid
-from squarely.views.text import number, p_value
+from squarely.views.text import number, p_is
 
 _SHOWN = 200  # measurements, past which they are shown as any long table is
 
@@ -76,8 +76,7 @@ def hypothesis(found: Test) -> list[Block]:
         tr("std. error"): [number(each, 4) for each in found.std_err],
         "t": [number(each, 3) for each in found.t],
     }
-    p = p_value(found.p)
-    figures = f"F({found.df}, {found.df_error}) = {number(found.f)}, p {'= ' * (p[0] != '<')}{p}"
+    figures = f"F({found.df}, {found.df_error}) = {number(found.f)}, p {p_is(found.p)}"
     if math.isnan(found.p):
         verdict = tr("The fit's errors are 0 or undefined here, so there is no test.")
     elif found.p < 0.05:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from squarely.formula import Name
 from squarely.language import listed, said, sentences, tr
@@ -13,7 +14,10 @@ from squarely.scores import Scores
 from squarely.views.blocks import Block, Equation, Figures, Grid, Heading, Notes, Paragraph
 from squarely.views.dispatch import show, summary
 from squarely.views.tables import cell, grid
-from squarely.views.text import number, p_value
+from squarely.views.text import number, p_is, p_value
+
+if TYPE_CHECKING:
+    from squarely.linear.groups import Groups
 
 _TERMS = 12  # of an equation, past which the table says it better
 
@@ -137,12 +141,8 @@ def inference(result: Estimate) -> list[str]:
         )
     ]
     if result.df_model and df:
-        test, p = (
-            f"F({result.df_model}, {result.df_test}) = {number(result.f)}",
-            p_value(result.f_p),
-        )
-        p = f"< {p[1:]}" if p.startswith("<") else f"= {p}"
-        found.append(tr("All terms together: {test}, p {p}.", test=test, p=p))
+        test = f"F({result.df_model}, {result.df_test}) = {number(result.f)}"
+        found.append(tr("All terms together: {test}, p {p}.", test=test, p=p_is(result.f_p)))
     found.append(_errors_note(result))
     if result.sandwich and result.sandwich.blind is not None:
         found.append(
@@ -157,15 +157,8 @@ def inference(result: Estimate) -> list[str]:
 
 def remarks(model: LinearModel) -> list[str]:
     """What a reader must know to read the model rightly."""
-    design, found = model.design, []
-    if model.dropped:
-        found.append(dropped_note(model))
-    if design.weights:
-        found.append(tr("The fit and its scores are weighted by {name}.", name=design.weights))
-    elif design.weights is not None:
-        found.append(tr("The fit and its scores are weighted."))
-    if not isinstance(design.formula.target, Name):
-        found.append(scale_note(model))
+    design = model.design
+    found = [*([dropped_note(model)] if model.dropped else []), *design_notes(model)]
     for category, levels in zip(design.categories, model.coding.levels, strict=True):
         names = {"name": category, "level": levels[0]}
         if len(levels) == 1:
@@ -174,6 +167,18 @@ def remarks(model: LinearModel) -> list[str]:
             found.append(
                 tr("Each level of {name} is compared with its baseline, {level}.", **names)
             )
+    return found
+
+
+def design_notes(model: "LinearModel | Groups") -> list[str]:
+    """On weights, a transformed target, and times."""
+    design, found = model.design, []
+    if design.weights:
+        found.append(tr("The fit and its scores are weighted by {name}.", name=design.weights))
+    elif design.weights is not None:
+        found.append(tr("The fit and its scores are weighted."))
+    if not isinstance(design.formula.target, Name):
+        found.append(scale_note(model))
     if times := [name for name in design.formula.columns if design.kinds.get(name) == "time"]:
         found.append(
             tr("Times ({names}) are in days; dates count from 1970-01-01 UTC.", names=listed(times))
@@ -191,7 +196,7 @@ def dropped_note(model: LinearModel) -> str:
     return tr("Dropped {dropped:,} of {rows:,} rows: {causes}.", **counts, causes=listed(causes))
 
 
-def scale_note(model: LinearModel) -> str:
+def scale_note(model: "LinearModel | Groups") -> str:
     return tr(
         "Predictions and scores are on the scale of {target}, not of {names}.",
         target=model.design.formula.target,

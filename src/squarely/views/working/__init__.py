@@ -1,7 +1,6 @@
 """The working of a fit, step by step, with the user's own numbers."""
 
 from decimal import localcontext
-from typing import TYPE_CHECKING
 
 from squarely.design import Dataset
 from squarely.errors import DataTypeError
@@ -15,9 +14,6 @@ from squarely.views.working.line import ByHand
 from squarely.views.working.matrix import ByMatrix
 from squarely.views.working.sheet import Sheet
 
-if TYPE_CHECKING:
-    from markupsafe import Markup
-
 
 def explain(fit: Estimate, data: Dataset | None, lang: str = "en") -> Text:
     """For a terminal or a notebook."""
@@ -25,13 +21,6 @@ def explain(fit: Estimate, data: Dataset | None, lang: str = "en") -> Text:
         raise DataTypeError("A fit holds no rows, so its working needs the data. Give it.")
     with speaking(lang):
         return as_text(document(fit, data))
-
-
-def html(fit: Estimate, data: Dataset) -> "Markup":
-    """For a report, in the current language. Its headings are h3."""
-    from squarely.views.notebook import fragment
-
-    return fragment(document(fit, data))
 
 
 def document(fit: Estimate, data: Dataset) -> list[Block]:
