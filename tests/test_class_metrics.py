@@ -3,6 +3,7 @@
 from functools import reduce
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -120,3 +121,13 @@ def test_defaults_and_what_is_undefined():
 def test_bad_input(name, true, other, message):
     with pytest.raises(sq.SquarelyError, match=message):
         getattr(metrics, name)(true, other)
+
+
+def test_an_order_of_labels_that_is_not_followed_is_pointed_out():
+
+    true, chances = ["low", "high", "high"], [0.2, 0.3, 0.9]
+    expected = theirs.log_loss(true, chances)
+    with pytest.warns(sq.SquarelyWarning, match="sorted order.*'high', 'low'"):
+        assert metrics.log_loss(true, chances, labels=["low", "high"]) == pytest.approx(expected)
+    with pytest.warns(sq.SquarelyWarning, match="declared order"):
+        metrics.roc_auc_score(pd.Categorical(true, ["low", "high"]), chances)

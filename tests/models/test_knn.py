@@ -56,7 +56,7 @@ def test_interpreted_and_compiled_kernels_agree(monkeypatch):
     scale = np.array([0.3, 0.0, 7.0])
     answers = []
     for compiled in (True, False):
-        for name in ("plant", "search"):
+        for name in ("divide", "bound", "search"):
             kernel = getattr(nearest, name)
             way = (lambda _, *a, k=kernel: k(np.inf, *a)) if compiled else None
             monkeypatch.setattr(nearest, name, way or (lambda _, *a, k=kernel: k.interpret(*a)))
@@ -136,3 +136,28 @@ def test_what_will_not_fit_is_refused(fit, monkeypatch):
     x = np.broadcast_to(np.arange(100.0), (50_000, 100))
     with pytest.raises(sq.LimitError, match="in memory"):
         getattr(sq, fit)(x, np.arange(50_000.0))
+
+
+@pytest.mark.parametrize("offset", [0, 2.0**40])
+def test_scaling_many_features_parts_no_ties(offset):
+    random = np.random.default_rng(0)
+    x, queries = (random.integers(0, 3, (n, 14)) * 1.0 for n in (2000, 70))
+    x[0] += 1e6  # which the rough copies are measured from
+    scale = np.full(14, 0.3)
+    squares = np.cumsum(((queries[:, None] - x) * scale) ** 2, 2)[:, :, -1]
+    found = Index.of(x + offset, scale).nearest(queries + offset, 9)[1]
+    np.testing.assert_array_equal(found, squares.argsort(kind="stable")[:, :9])
+
+
+def test_a_tree_built_on_threads_is_exact():
+    x = np.random.default_rng(0).integers(0, 90, (9000, 2)) * 1.0
+    found = Index.of(x, np.ones(2)).nearest(x[:50] + 0.5, 6)[1]
+    np.testing.assert_array_equal(found, by_sorting(x, x[:50] + 0.5, 6)[1])
+
+
+def test_a_feature_that_only_rounding_varies_is_ignored():
+    a, b = np.random.default_rng(0).normal(size=(2, 99)) / 9
+    x = np.column_stack([a, (b + 0.3) - b])
+    assert np.ptp(x[:, 1]) > 0
+    found = sq.knn(x, b).neighbors(x)[1]
+    np.testing.assert_array_equal(found, by_sorting(x[:, :1], x[:, :1], 5)[1])

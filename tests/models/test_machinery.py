@@ -2,12 +2,14 @@
 
 import json
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn import datasets, decomposition, linear_model
 from sklearn import metrics as theirs
 from sklearn.pipeline import make_pipeline
@@ -210,3 +212,57 @@ def test_pca_is_scikit_learns():
         assert_allclose(getattr(ours, name), getattr(peer, name), rtol=1e-6)
     assert_allclose(places := ours.transform(X), peer.transform(X), atol=1e-7)
     assert_allclose(ours.inverse_transform(places), peer.inverse_transform(places), atol=1e-6)
+
+
+def test_whole_numbers_with_a_gap_could_still_be_classes():
+    table = {"x": [1.5, 2, 3, 4], "y": [0, 1, None, 1]}
+    for frame in (table, pl.DataFrame(table), pd.DataFrame(table).convert_dtypes()):
+        for given in (("y ~ x", frame), (table["x"], frame["y"])):
+            with pytest.raises(sq.OptionError, match="whole numbers"):
+                bind_task(*given)
+
+
+def test_long_labels_keep_their_digits_beside_a_gap():
+    model = sq.knn([1, 2], [2**62 + 1, 2**62 + 2], 1, task="classification")
+    assert model.predict([2, np.nan])[0] == 2**62 + 2
+
+
+def test_many_classes_are_predicted_in_bounded_memory():
+    model = sq.knn(np.arange(500), np.arange(500), 1, task="classification")
+    new = np.arange(100_000) % 500
+    tracemalloc.start()
+    found, peak = model.predict(new), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (found == new).all() and peak < 150e6  # every probability would take 400 MB
+
+
+def test_many_rows_with_gaps_come_back_in_order():
+    model, new = sq.logistic(X[:, :2], Y), np.tile(X[:, :2], (300, 1))
+    peer = linear_model.LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12)
+    expected = peer.fit(X[:, :2], Y).predict(new).astype(float)
+    new[40_000, 1] = expected[40_000] = np.nan
+    assert_array_equal(model.predict(new), expected)
+
+
+def test_a_file_cannot_ask_for_more_features_than_it_lists(tmp_path):
+    table = {name: [*"ppqq"] for name in "abcdefgh"}
+    model = sq.pca(table, columns=f"({' + '.join(table)})^2")
+    saved = model.schema.encode() | model.encode() | {"levels": [list(range(100))] * 8}
+    modelfile.write(path := tmp_path / "model.json", "pca", saved)
+    with pytest.raises(sq.SquarelyError, match="features are not the formula's"):
+        sq.load(path)
+
+
+def test_the_logistic_estimator_is_precise_far_from_the_origin():
+    x = np.round(X[:, :2] * 64) / 64
+    peer = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(x, Y)
+    ours = estimators.LogisticRegression().fit(x + 2.0**40, Y)
+    assert_allclose(ours.predict_proba(x + 2.0**40), peer.predict_proba(x), atol=1e-9)
+    assert_allclose(ours.decision_function(x + 2.0**40), peer.decision_function(x), atol=1e-8)
+
+
+def test_estimators_take_sparse_input_if_it_fits():
+    found = estimators.PCA(2).fit_transform(sparse.csr_array(X))
+    assert_allclose(found, decomposition.PCA(2).fit_transform(X), atol=1e-8)
+    with pytest.raises(sq.LimitError, match="sparse X dense"):
+        estimators.PCA(2).fit(sparse.csr_array((10**6, 10**7)))

@@ -106,3 +106,19 @@ def test_nothing_varies():
 def test_bad_input(x, options, message):
     with pytest.raises(sq.SquarelyError, match=message):
         sq.pca(x, **options)
+
+
+@pytest.mark.parametrize("sizes", [(9, 5, 2), (1, 1e-4, 1e-8), (1e-170, 5e-171, 2e-171)])
+def test_a_few_components_of_many_features(sizes):
+    directions = hadamard(256)[[3, 70, 200]] / 16
+    model = sq.pca(hadamard(16)[:, 1:4] * sizes @ directions, 3)
+    assert_digits(model.deviations[:3], np.multiply(sizes, (16 / 15) ** 0.5), 7)
+    assert_allclose(abs(model.components @ directions.T), np.eye(3), atol=1e-7)
+
+
+@pytest.mark.parametrize("term", ["b:c", "rounded"])
+def test_standardising_leaves_a_constant_alone(term):
+    a, b = np.random.default_rng(0).normal(size=(2, 99)) / 9
+    table = {"a": a, "b": 0.3 * np.sign(b), "c": 0.7 * np.sign(b), "rounded": (b + 0.3) - b}
+    model = sq.pca(table, columns=f"a + {term}", standardize=True)
+    assert_allclose(model.explained_variance, [1, 0], atol=1e-14)

@@ -126,7 +126,7 @@ def test_each_row_obeys_the_rule_of_its_leaf_and_no_other():
     data = mixed()
     model = sq.tree("y ~ a + b + g", data)
     np.testing.assert_array_equal(model.predict(data), data["y"])
-    x = model.apply(data, lambda batch: model.read(batch).x, flat=False)
+    x = model.evaluated(data, lambda x: x)
     leaves = model.nodes.leaves(x)
     for leaf, conditions in rules(model):
         inside = np.ones(len(x), bool)
@@ -143,7 +143,7 @@ def test_interpreted_and_compiled_kernels_agree(criterion, monkeypatch):
     data["y"] = data["y"] if criterion == "squared_error" else data["y"].round().astype(str)
     found = []
     for compiled in (True, False):
-        for name in ("rank", "grow", "descend"):
+        for name in ("rank_whole", "rank", "grow", "descend"):
             kernel = getattr(growing, name)
             way = (lambda _, *a, k=kernel: k(np.inf, *a)) if compiled else None
             monkeypatch.setattr(growing, name, way or (lambda _, *a, k=kernel: k.interpret(*a)))
@@ -204,3 +204,16 @@ def test_rules_read_plainly():
 def test_bad_options_are_refused(options):
     with pytest.raises(sq.OptionError, match=next(iter(options))):
         sq.tree([1, 2, 3], [1.5, 2, 3], **options)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
+def test_columns_of_mostly_zeros(criterion):
+    random = np.random.default_rng(0)
+    x = random.poisson(0.3, (3000, 6)) * 1.0
+    y = x @ [3, -2.5, 2, 1.5, -1, 0.5] + random.normal(size=3000)
+    kind = DecisionTreeRegressor if criterion == "squared_error" else DecisionTreeClassifier
+    y = y if criterion == "squared_error" else np.digitize(y, [-1, 1]).astype(str)
+    peer = kind(criterion=criterion, max_depth=3, min_samples_leaf=20).fit(x, y)
+    for rows in (x, x / 8):
+        model = sq.tree(rows, y, 3, min_leaf=20, criterion=criterion)
+        np.testing.assert_allclose(list(model.importances.values()), peer.feature_importances_)

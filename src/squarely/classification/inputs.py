@@ -7,7 +7,7 @@ import numpy as np
 
 from squarely.design.batch import only_used
 from squarely.design.coding import recode, sorted_levels
-from squarely.errors import DataError
+from squarely.errors import DataError, SquarelyWarning, warn
 from squarely.kernels.lanes import Floats
 from squarely.sources.arrays import as_numbers, as_vector
 from squarely.sources.base import Labels, Level
@@ -48,7 +48,19 @@ def scored(
     """Each row's class, its score or row of scores, and the weights."""
     true, scores = _labels(y_true, "y_true"), np.asarray(as_numbers(values, name), float)
     scores = scores[:, 0] if scores.shape[1:] == (1,) else scores
-    classes = sorted_levels((true if labels is None else _labels(labels, "labels")).levels)
+    given = true if labels is None else _labels(labels, "labels")
+    classes = sorted_levels(given.levels)
+    listed = given.levels if given.declared else classes
+    if labels is not None:
+        listed = list(dict.fromkeys(given.levels[code] for code in given.codes))
+    if list(listed) != classes:
+        warn(
+            SquarelyWarning(
+                f"{name} is taken in the sorted order of the classes ({str(classes)[1:-1]:.200}), "
+                "as in scikit-learn, and not in the order given. A model that was fitted to a "
+                "categorical has its declared order, so use its own score instead."
+            )
+        )
     columns = 2 if scores.ndim == 1 else scores.shape[1] if scores.ndim == 2 else 0
     if len(classes) != columns and not fewest <= len(classes) < columns == 2:
         raise DataError(

@@ -30,11 +30,9 @@ class Tally(NamedTuple):
         actual: NDArray[Any],
         probabilities: Floats,
         weights: Floats | None = None,
-        predicted: NDArray[Any] | None = None,
     ) -> "Tally":
-        """`actual` and `predicted` are places among the classes. The likeliest is the default."""
-        size = len(classes)
-        predicted = probabilities.argmax(1) if predicted is None else predicted
+        """`actual` has places among the classes. The likeliest is the one predicted."""
+        size, predicted = len(classes), probabilities.argmax(1)
         losses = -np.log(probabilities[np.arange(len(actual)), actual].clip(LEAST, 1 - LEAST))
         ranks = tuple(
             Ranks.of(probability_keys(column), actual == at, weights).within(_SCORES // size)

@@ -23,7 +23,7 @@ from squarely.sources.base import Level
 Style = Literal["indicators", "codes", "contrasts"]
 Mask = NDArray[np.bool_]
 
-_CELLS = 1 << 22  # of the matrix of one slice
+_CELLS, _CACHED = 1 << 22, 1 << 17  # of the matrix of one slice
 
 
 class Features:
@@ -62,22 +62,27 @@ class Features:
         """Ones and then these columns, among the design's Moments. Not for the style "codes"."""
         return Basis(self.design.layout, self.levels, [ONES, *self.columns])
 
-    def slices(self, batch: Batch) -> Iterator[Batch]:
-        """The batch in parts whose matrices are of a bounded size."""
-        step = max(256, _CELLS // (len(self.columns) + 1))
+    def slices(self, batch: Batch, spare: int = 1, cached: bool = False) -> list[Batch]:
+        """The batch in parts whose matrices, with some `spare` columns, are of a bounded size.
+
+        If `cached`, they are small enough to stay in the cache, unless they would be very short.
+        """
+        width = len(self.columns) + spare
+        step = max(256, _CELLS // width)
+        step = min(step, max(4096, _CACHED // width)) if cached else step
         if batch.rows <= step:
-            return iter((batch,))
-        return (batch.take(slice(at, at + step)) for at in range(0, batch.rows, step))
+            return [batch]
+        return [batch.take(slice(at, at + step)) for at in range(0, batch.rows, step)]
 
     def matrix(self, batch: Batch, form: Floats | None = None) -> Floats:
-        """(rows, columns) in C order, with NaN for a gap or a level that is not ours.
+        """(rows, columns) in either order, with NaN for a gap or a level that is not ours.
 
         It may be the user's own array, so never write to it. `form` has a shift and a scale for
         each predictor, which apply before they are multiplied.
         """
         if self.is_plain and len(batch.predictors) == 1 and batch.predictors[0].ndim == 2:
             whole = batch.predictors[0]
-            return np.ascontiguousarray(as_floats(whole) if form is None else _moved(whole, *form))
+            return as_floats(whole) if form is None else _moved(whole, *form)
         columns = batch.columns()
         values = list(map(as_floats, columns) if form is None else map(_moved, columns, *form))
         codes = [recode(*pair) for pair in zip(self.levels, batch.labels, strict=True)]
@@ -91,7 +96,7 @@ class Features:
                 for at, category in enumerate(among):
                     row *= ones[category]
                     row *= codes[category] == cell[at] if cell else codes[category]
-        return np.ascontiguousarray(out.T)
+        return out.T
 
     def unseen(self, batch: Batch, refuse: bool = True) -> Mask | None:
         """Which rows have a level that is not ours, if any do. It is an error if `refuse`."""
@@ -122,6 +127,12 @@ class Features:
             level = {f: self.levels[c][cell[among.index(c)]] for f, c in shape.categories.items()}
             labels = (f"{f.label}[{level[f]}]" if f in level else f.label for f in shape.term)
             yield Column(among, cell, shape.monomial), ":".join(labels)
+
+
+def indicator_count(design: Design, levels: Levels) -> int:
+    """How many columns the style "indicators" would have, without making them."""
+    sizes = ((len(levels[c]) for c in shape.categories.values()) for shape in design.shapes)
+    return sum(map(math.prod, sizes))
 
 
 def _moved(given: NDArray[Any], shift: Floats, scale: Floats) -> Floats:

@@ -1,20 +1,23 @@
 """scikit-learn's contract, around one of the classic models. That model is `fit_`."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import assert_all_finite, check_is_fitted, validate_data
 
 from squarely.design import Dataset
 from squarely.design.binding import of_columns
 from squarely.design.dataset import Reading
 from squarely.design.design import Task
-from squarely.errors import DataError
+from squarely.errors import DataError, LimitError
 from squarely.estimators.inputs import checked_weights
 from squarely.kernels import jit
 from squarely.kernels.lanes import Floats
+from squarely.models.schema import free_memory
 from squarely.sources.arrays import LOOSE, Matrix, default_names
 from squarely.sources.base import Field, Labels
 from squarely.sources.columns import tidy_level
@@ -23,19 +26,24 @@ _WEIGHTS = Field(f"{LOOSE}weights", "number")
 
 
 class Classic(BaseEstimator):  # type: ignore[misc]
-    """NaN in X is refused, unless the tags allow it."""
+    """NaN in X is refused, unless the tags allow it. A sparse X is made dense, if that fits."""
 
     fit_: Any
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "fit_")
 
-    def _checks(self) -> dict[str, Any]:
-        return {
-            "ensure_all_finite": "allow-nan"
-            if self.__sklearn_tags__().input_tags.allow_nan
-            else True
-        }
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _checked(self, X: Any, y: Any = "no_validation", **checks: Any) -> Any:
+        """As `validate_data`, with X made dense."""
+        gaps = self.__sklearn_tags__().input_tags.allow_nan
+        checks = {"ensure_all_finite": "allow-nan" if gaps else True, **checks}
+        found = validate_data(self, X, y, accept_sparse="csr", **checks)
+        return (_dense(found[0]), found[1]) if isinstance(found, tuple) else _dense(found)
 
     def _dataset(self, X: Any, task: Task, y: Any = None, weights: Any = None) -> Dataset:
         jit.count_job()
@@ -53,16 +61,15 @@ class Classic(BaseEstimator):  # type: ignore[misc]
         reading = Reading(design, {}, y is not None and target, _WEIGHTS if weighted else None)
         return Dataset(reading, Matrix(X, names, loose))
 
-    def _new(self, X: Any) -> Floats:
-        """Checked rows, as the model's `outputs` takes them."""
+    def _evaluated(self, X: Any, method: str | Callable[[Floats], Any]) -> Any:
+        """A function of new rows, or the model's method of that name. It finds any NaN itself."""
         check_is_fitted(self)
-        options = {"dtype": np.float64, "order": "C", **self._checks()}
-        return validate_data(self, X, reset=False, **options)  # type: ignore[no-any-return]
-
-
-class Unsupervised(Classic):
-    def _rows(self, X: Any, **checks: Any) -> Dataset:
-        return self._dataset(validate_data(self, X, **self._checks() | checks), "unsupervised")
+        x = validate_data(self, X, reset=False, accept_sparse="csr", ensure_all_finite=False)
+        function = getattr(self.fit_, method) if isinstance(method, str) else method
+        found = self.fit_.evaluated(x := _dense(x), function)
+        if found.dtype.kind == "f" and np.isnan(found.reshape(len(x), -1)[:, 0]).any():
+            assert_all_finite(x, estimator_name=type(self).__name__, input_name="X")
+        return found
 
 
 class Supervised(Classic):
@@ -80,38 +87,37 @@ class Supervised(Classic):
 
 class PlainRegressor(RegressorMixin, Supervised):  # type: ignore[misc]
     def predict(self, X: Any) -> Floats:
-        x = self._new(X)
-        return self.fit_.outputs(x)  # type: ignore[no-any-return]
+        return self._evaluated(X, "outputs")  # type: ignore[no-any-return]
 
     def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y = validate_data(self, X, y, y_numeric=True, **self._checks())
+        X, y = self._checked(X, y, y_numeric=True)
         self.fit_ = self._model(self._dataset(X, "regression", y, sample_weight))
         return self
 
 
 class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
     def predict(self, X: Any) -> Any:
-        x = self._new(X)
-        return self.classes_[self._places[self.fit_.choose(x, self._chances(x))]]
+        places = self._evaluated(X, "choices")
+        return self.classes_[self._places].take(places)
 
     def predict_proba(self, X: Any) -> Floats:
         """A row for each of X's, with the probability of each of `classes_`."""
-        found = self._chances(self._new(X))
-        if len(self._places) == len(self.classes_):
-            return found
-        whole = np.zeros((len(found), len(self.classes_)))
-        whole[:, self._places] = found
-        return whole
+        return self._for_all_classes(self._evaluated(X, "outputs"), 0.0)
 
     def predict_log_proba(self, X: Any) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
-    def _chances(self, x: Floats) -> Floats:
-        return self.fit_.outputs(x)  # type: ignore[no-any-return]
+    def _for_all_classes(self, found: Floats, otherwise: float) -> Floats:
+        """The model lacks a class whose rows all have a weight of 0."""
+        if len(self._places) == len(self.classes_):
+            return found
+        whole = np.full((len(found), len(self.classes_)), otherwise)
+        whole[:, self._places] = found
+        return whole
 
     def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y = validate_data(self, X, y, **self._checks())
+        X, y = self._checked(X, y)
         if y.dtype.kind not in "biuU":  # which are always labels
             check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
@@ -123,7 +129,6 @@ class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
         self.classes_ = classes
         weights = self._weights(codes, sample_weight)
         self.fit_ = self._model(self._dataset(X, "classification", labels, weights))
-        # The model lacks a class whose rows all have a weight of 0.
         self._places = np.array([levels.index(each) for each in self.fit_.schema.classes])
         return self
 
@@ -136,3 +141,14 @@ class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
         own = checked_weights(1.0 if sample_weight is None else sample_weight, len(codes))
         given = {"classes": self.classes_, "y": self.classes_[codes], "sample_weight": own}
         return compute_class_weight(by_class, **given)[codes] * own
+
+
+def _dense(x: Any) -> Any:
+    if not sparse.issparse(x):
+        return x
+    if (size := 8 * x.shape[0] * x.shape[1]) > 1 << 26 and 2 * size > free_memory():
+        raise LimitError(
+            f"This estimator makes a sparse X dense, and at {size / 1e9:.1f} GB there is no room "
+            "for that. Use fewer rows or columns, or scikit-learn's own estimator."
+        )
+    return x.toarray()

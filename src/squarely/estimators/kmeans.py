@@ -8,17 +8,15 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from squarely.errors import OptionError
-from squarely.estimators.classic import Unsupervised
-from squarely.estimators.inputs import checked_weights
+from squarely.estimators.classic import Classic
 from squarely.kernels.lanes import Floats, Indices
 from squarely.models.kmeans.fitting import Settings, fit_kmeans
-from squarely.models.kmeans.lloyd import Points
 
 
-class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Unsupervised):  # type: ignore[misc]
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Classic):  # type: ignore[misc]
     """`init` is "k-means++" or the centres to start from.
 
     >>> KMeans(2, random_state=0).fit([[1], [2], [8], [9]]).cluster_centers_.tolist()
@@ -39,7 +37,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Un
         self.max_iter, self.tol, self.random_state = max_iter, tol, random_state
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        X = validate_data(self, X, dtype=np.float64, order="C")
+        X = self._checked(X, dtype=np.float64, order="C")
         data = self._dataset(X, "unsupervised", None, sample_weight)
         self.fit_ = model = fit_kmeans(data, self._settings())
         self.cluster_centers_, self.labels_ = model.centers.copy(), model.outputs(X)
@@ -50,20 +48,17 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Un
         return self
 
     def predict(self, X: Any) -> Indices:
-        x = self._new(X)
-        return self.fit_.outputs(x)  # type: ignore[no-any-return]
+        return self._evaluated(X, "outputs")  # type: ignore[no-any-return]
 
     def transform(self, X: Any) -> Floats:
         """Each row's distance to each centre."""
-        x = self._new(X)
-        return self.fit_.distances(x)  # type: ignore[no-any-return]
+        return self._evaluated(X, "distances")  # type: ignore[no-any-return]
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of these rows."""
-        x = self._new(X)
-        weights = checked_weights(sample_weight, len(x))
-        points = Points(x, None if weights is None else weights.astype(float), self.fit_.scale)
-        return -points.tally(self.fit_.centers).inertia
+        check_is_fitted(self)
+        data = self._dataset(self._checked(X, reset=False), "unsupervised", None, sample_weight)
+        return -float(self.fit_.score(data).inertia)
 
     def _settings(self) -> Settings:
         if (named := isinstance(self.init, str)) and self.init != "k-means++":

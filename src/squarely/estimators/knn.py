@@ -33,7 +33,7 @@ class _Neighbors(Supervised):
         if X is None:
             found = self.fit_.among_others(np.arange(self.fit_.n), k)
         else:
-            found = self.fit_.nearest(self._new(X), k)
+            found = self.fit_.nearest(self._checked(X, reset=False, dtype=np.float64), k)
         return found if return_distance else found[1]
 
     def _model(self, data: Dataset) -> Any:

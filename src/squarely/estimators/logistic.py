@@ -10,7 +10,6 @@ from squarely.errors import OptionError
 from squarely.estimators.classic import Classifier
 from squarely.kernels.lanes import Floats
 from squarely.models.logistic import Logistic, fit_dataset
-from squarely.models.logistic.result import softmax
 
 
 class LogisticRegression(Classifier):
@@ -44,8 +43,10 @@ class LogisticRegression(Classifier):
 
     def decision_function(self, X: Any) -> Floats:
         """The log odds of the second class; or with more classes, a score for each."""
-        scores = self._new(X) @ self.coef_.T + self.intercept_
-        return scores[:, 0] if len(self.coef_) == 1 else scores
+        scores: Floats = self._evaluated(X, lambda x: self.fit_.scores(x).T)
+        if len(self.classes_) == 2:
+            return scores[:, 1].copy()
+        return self._for_all_classes(scores - scores.mean(1, keepdims=True), -np.inf)
 
     def _model(self, data: Dataset) -> Logistic:
         if self.penalty not in ("l2", None) or self.l1_ratio:
@@ -65,7 +66,3 @@ class LogisticRegression(Classifier):
         self.intercept_, self.coef_ = coef[:, 0].copy(), coef[:, 1:].copy()
         self.n_iter_ = np.array([model.steps], np.int32)
         return model
-
-    def _chances(self, x: Floats) -> Floats:
-        scores = self.coef_ @ x.T + self.intercept_[:, None]
-        return softmax(np.vstack([np.zeros(len(x)), scores]) if len(scores) == 1 else scores)

@@ -6,12 +6,12 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from squarely.estimators.classic import Unsupervised
+from squarely.estimators.classic import Classic
 from squarely.kernels.lanes import Floats
 from squarely.models.pca import fit_dataset
 
 
-class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unsupervised):  # type: ignore[misc]
+class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Classic):  # type: ignore[misc]
     """Principal component analysis. `n_components` is a number, a share of the variance, or None.
 
     `whiten` gives each component a variance of 1. `copy`, `svd_solver` and `random_state` are
@@ -34,7 +34,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unsupervised):  # t
         self.copy, self.svd_solver, self.random_state = copy, svd_solver, random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.fit_ = model = fit_dataset(self._rows(X), self.n_components)
+        self.fit_ = model = fit_dataset(
+            self._dataset(self._checked(X), "unsupervised"), self.n_components
+        )
         self.components_, self.mean_ = model.components.copy(), model.mean.copy()
         self.explained_variance_ = model.explained_variance
         self.explained_variance_ratio_ = model.explained_variance_ratio
@@ -45,7 +47,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unsupervised):  # t
         return self
 
     def transform(self, X: Any) -> Floats:
-        places = (self._new(X) - self.mean_) @ self.components_.T
+        places: Floats = self._evaluated(X, "outputs")
         return places / self._spreads() if self.whiten else places
 
     def inverse_transform(self, X: Any) -> Floats:

@@ -36,8 +36,7 @@ class _Tree(Supervised):
 
     def apply(self, X: Any) -> Indices:
         """The number of each row's leaf."""
-        x = self._new(X)
-        return self.fit_.nodes.leaves(x)  # type: ignore[no-any-return]
+        return self._evaluated(X, lambda x: self.fit_.nodes.leaves(x))  # type: ignore[no-any-return]
 
     def get_depth(self) -> int:
         check_is_fitted(self)

@@ -124,6 +124,19 @@ def tally(
 
 
 @Kernel
+def assign(
+    inputs: Inputs, start: int, stop: int, centres: Floats, scale: Floats, fused: bool, out: Floats
+) -> None:
+    """Write each row's squared distance to its nearest centre, and under it that centre."""
+    tile, found = matrices(2, len(scale), WIDTH), matrices(1, _LABEL + 1, WIDTH)[0]
+    for top in range(start, stop, WIDTH):
+        read(inputs, top, 1, min(WIDTH, stop - top), tile, 0)
+        _nearest(tile[0], centres, scale, fused, found, found, 0)
+        store(out, 0, top, load(found, _SQUARE, 0))
+        store(out, 1, top, load(found, _LABEL, 0))
+
+
+@Kernel
 def audition(
     inputs: Inputs,
     weights: Floats,

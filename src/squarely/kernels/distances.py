@@ -13,20 +13,16 @@ import numpy as np
 from squarely.kernels.jit import helper
 from squarely.kernels.lanes import Floats, Lanes, load, product_error, spread, store
 
-_FUSED = 12_000  # values, from which a job is always compiled
+FUSED = 12_000  # values, from which it pays to use `four_squares`, which must be compiled
 
 
 def thawed(array: Any) -> Any:
-    """For a kernel that only reads it: an array that Numba will not take for another type."""
+    """For a kernel that only reads it: in C order, and writable, or Numba would compile again."""
+    array = np.ascontiguousarray(array)
     if array.flags.writeable:
         return array
     face = array.__array_interface__ | {"data": (array.ctypes.data, False)}
     return np.asarray(SimpleNamespace(__array_interface__=face, owner=array))
-
-
-def is_fused(values: int, scale: Floats) -> bool:
-    """Whether to measure so many values with `four_squares`, which must then be compiled."""
-    return values >= _FUSED and bool((scale == 1).all())
 
 
 @helper

@@ -36,7 +36,26 @@ DONE, NODES, MEMBERS = range(3)
 
 ANY_NUMBER = float(np.finfo(float).max)  # the threshold that parts numbers from missing values
 
+_GROUP = 128  # rows
 _EFFORT = 30_000_000  # entries looked at in one call, so that Ctrl-C is heard
+
+
+@Kernel
+def rank_whole(columns: Floats, entries: Indices, widths: Floats) -> bool:
+    """As `rank`, for rows in any order; but only if the values are small and whole, like counts."""
+    for f in range(len(columns)):
+        lowest, highest = np.inf, -np.inf
+        for i in range(entries.shape[1]):
+            value = columns[f, i]
+            if value != value:
+                entries[f, i] = GAP << 32 | i
+            elif 0 <= value < GAP and value == int(value):
+                entries[f, i] = int(value) << 32 | i
+                lowest, highest = min(lowest, value), max(highest, value)
+            else:
+                return False
+        widths[f] = highest - lowest
+    return True
 
 
 @Kernel
@@ -219,21 +238,37 @@ def grow(
         state[NODES] += 2
 
 
+@helper
+def _is_listed(members: Indices, low: int, high: int, value: float) -> bool:
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if members[middle] <= value else (low, middle)
+    return bool(low < high and members[low] == value)
+
+
 @Kernel
 def descend(x: Floats, links: Indices, thresholds: Floats, members: Indices, out: Indices) -> None:
-    """Write the leaf that each row ends in."""
-    for i in range(len(x)):
-        at = 0
-        while links[at, CHILD]:
-            value, low, high = x[i, links[at, FEATURE]], links[at, FIRST], links[at, LAST]
-            if value != value:
-                left = links[at, GAPS_LEFT] != 0
-            elif low < 0:
+    """Write the leaf that each row ends in. `out` starts as zeros.
+
+    A group of rows goes down together, so that none waits on memory or on a wrong guess of its way.
+    """
+    walking = np.empty(_GROUP, np.int64)
+    for top in range(0, len(x) if links[0, CHILD] else 0, _GROUP):
+        count = min(_GROUP, len(x) - top)
+        for j in range(count):
+            walking[j] = top + j
+        while count:
+            still = 0
+            for j in range(count):
+                i = np.uint64(walking[j])  # which spares the test for a negative index
+                at = np.uint64(out[i])
+                value = x[i, np.uint64(links[at, FEATURE])]
                 left = value <= thresholds[at]
-            else:
-                while high - low > 1:
-                    middle = (low + high) // 2
-                    low, high = (middle, high) if members[middle] <= value else (low, middle)
-                left = low < high and members[low] == value
-            at = links[at, CHILD] + 1 - int(left)
-        out[i] = at
+                if value != value:
+                    left = links[at, GAPS_LEFT] != 0
+                elif links[at, FIRST] >= 0:
+                    left = _is_listed(members, links[at, FIRST], links[at, LAST], value)
+                out[i] = below = links[at, CHILD] + 1 - int(left)
+                walking[still] = walking[j]
+                still += int(links[below, CHILD] != 0)
+            count = still

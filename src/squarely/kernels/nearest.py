@@ -14,6 +14,7 @@ from squarely.kernels.lanes import WIDTH, Floats, Indices, greater, load, spread
 NO_ROW = 1 << 62
 
 _GROUP = 64  # queries that look at a block while it is in the cache
+_LOOSE = 1 + 2e-9  # with a query's slack, more than rounding can add to a rough square
 
 
 @helper
@@ -49,14 +50,10 @@ def _widest(x: Floats, scale: Floats, rows: Indices, start: int, stop: int) -> i
 
 
 @Kernel
-def plant(x: Floats, scale: Floats, rows: Indices, boxes: Floats, earliest: Indices) -> None:
-    """Arrange `rows` as the leaves of a tree, and find each node's bounds and earliest row.
-
-    `boxes` has a row for each node: its lowest values, then its highest. They start as ±∞.
-    """
-    n, features, leaves = len(x), len(scale), len(boxes) // 2
-    keys, size = np.empty(n), leaves * WIDTH
-    while size > WIDTH:
+def divide(x: Floats, scale: Floats, rows: Indices, size: int, least: int) -> None:
+    """Arrange `rows`, of a node with room for `size`, as its descendants with room for `least`."""
+    n, keys = len(rows), np.empty(len(rows))
+    while size > least:
         for start in range(0, n - size // 2, size):
             stop = min(start + size, n)
             j = _widest(x, scale, rows, start, stop)
@@ -64,12 +61,21 @@ def plant(x: Floats, scale: Floats, rows: Indices, boxes: Floats, earliest: Indi
                 keys[i] = x[rows[i], j]
             _select(keys, rows, start, stop, start + size // 2)
         size //= 2
+
+
+@Kernel
+def bound(x: Floats, rows: Indices, boxes: Floats, earliest: Indices) -> None:
+    """Find each node's bounds and earliest row. `x` is in the order of the leaves, as `rows` are.
+
+    `boxes` has a row for each node: its lowest values, then its highest. They start as ±∞.
+    """
+    (n, features), leaves = x.shape, len(boxes) // 2
     for i in range(n):
         leaf = leaves + i // WIDTH
         earliest[leaf] = min(earliest[leaf], rows[i])
         for j in range(features):
-            boxes[leaf, j] = min(boxes[leaf, j], x[rows[i], j])
-            boxes[leaf, features + j] = max(boxes[leaf, features + j], x[rows[i], j])
+            boxes[leaf, j] = min(boxes[leaf, j], x[i, j])
+            boxes[leaf, features + j] = max(boxes[leaf, features + j], x[i, j])
     for node in range(2 * leaves - 1, 1, -1):
         up = node // 2
         earliest[up] = min(earliest[up], earliest[node])
@@ -122,6 +128,54 @@ def _to_box(boxes: Floats, node: int, queries: Floats, q: int, scale: Floats) ->
     return total if total == total else np.inf  # an empty box, with a scale of 0
 
 
+@helper
+def _scan(
+    blocks: Floats,
+    rows: Indices,
+    scale: Floats,
+    fused: bool,
+    queries: Floats,
+    far: Floats,
+    who: Indices,
+    room: tuple[Floats, Floats, Floats, Floats],
+) -> None:
+    """Offer every block to a few queries.
+
+    `four_squares` takes no scale. If there is one, it measures scaled copies, whose rounding could
+    part rows that are equally near; so it only picks the blocks to measure properly.
+    """
+    (four, copy, points, slack), features, rough = room, len(scale), False
+    for j in range(features if fused else 0):
+        rough |= scale[j] != 1.0
+    for q in range(len(queries) if fused else 0):
+        slack[q] = 0.0
+        for j in range(features):
+            points[q, j] = (queries[q, j] - blocks[j, 0]) * scale[j] if rough else queries[q, j]
+            slack[q] += 1e-20 * points[q, j] * points[q, j] if rough else 0.0
+    fused &= not rough or len(queries) > 3  # which would not repay the copies
+    rough &= fused
+    tile = copy if rough else blocks
+    for block in range(len(blocks) // features):
+        top = block * features
+        for j in range(features if rough else 0):
+            store(copy, j, 0, (load(blocks, top + j, 0) - blocks[j, 0]) * scale[j])
+        for first in range(0, len(queries), 4):
+            count, reach = min(4, len(queries) - first), spread(-1.0)
+            if fused:
+                four_squares(tile, 0 if rough else top, points, first, four)
+            for i in range(0 if fused else count):
+                store(four, i, 0, squares(blocks, top, queries, first + i, scale))
+            for q in range(first, first + count):
+                reach = greater(reach, far[q, 0] * _LOOSE + slack[q] - load(four, q - first, 0))
+            for q in range(first, first + count if greatest(reach) >= 0 else first):  # seldom
+                if (
+                    rough
+                    and greatest(far[q, 0] * _LOOSE + slack[q] - load(four, q - first, 0)) >= 0
+                ):
+                    store(four, q - first, 0, squares(blocks, top, queries, q, scale))
+                _offer(four, q - first, rows, block, far, who, q)
+
+
 @Kernel
 def search(
     blocks: Floats,
@@ -140,18 +194,11 @@ def search(
     """
     features, leaves = len(scale), len(boxes) // 2
     waiting, bounds, four = np.empty(64, np.int64), np.empty(64), matrices(1, 4, WIDTH)[0]
-    for group in range(0, 0 if leaves else len(queries), _GROUP):
-        for block in range(len(blocks) // features):
-            for first in range(group, min(group + _GROUP, len(queries)), 4):
-                count, reach = min(4, len(queries) - first), spread(-1.0)
-                if fused:
-                    four_squares(blocks, block * features, queries, first, four)
-                for i in range(0 if fused else count):
-                    store(four, i, 0, squares(blocks, block * features, queries, first + i, scale))
-                for i in range(count):
-                    reach = greater(reach, far[first + i, 0] - load(four, i, 0))
-                for i in range(count if greatest(reach) >= 0 else 0):  # seldom
-                    _offer(four, i, rows, block, far, who, first + i)
+    points = np.zeros((min(len(queries), _GROUP), features))
+    room = four, matrices(1, features, WIDTH)[0], points, np.zeros(_GROUP)
+    for top in range(0, 0 if leaves else len(queries), _GROUP):
+        part = slice(top, top + _GROUP)
+        _scan(blocks, rows, scale, fused, queries[part], far[part], who[part], room)
     for q in range(len(queries) if leaves else 0):
         waiting[0], bounds[0], depth = 1, 0.0, 1
         while depth:

@@ -29,6 +29,7 @@ class Rows(NamedTuple):
     logs: Floats  # c log c of whole numbers if the impurity is entropy, or else empty
     min_leaf: int
     min_weight: float
+    even: bool  # whether every weight is 1
 
 
 class Node(NamedTuple):
@@ -85,12 +86,26 @@ def cut(
     The place is that of the last entry under the threshold, or -1 if none is better.
     """
     sums, place = rows.sums, -1
-    left, right, weight, count = 0.0, 0.0, 0.0, 0
+    start, stop = node.start - gaps, node.stop - rows.min_leaf - gaps
+    left, right, weight = 0.0, 0.0, 0.0
     for c in range(node.classes):
-        sums[LEFT, c], sums[LEFT_TERM, c] = 0.0, 0.0
-        sums[RIGHT_TERM, c] = term(rows, sums[TOTAL, c])
-        right += sums[RIGHT_TERM, c]
-    for i in range(node.start - gaps, node.stop - rows.min_leaf - gaps):
+        sums[LEFT, c] = 0.0
+    lowest, highest = entries[f, node.start] >> 32, entries[f, node.stop - 1] >> 32
+    if rows.even and not gaps and entries[f, (start + node.stop) // 2] >> 32 == lowest:
+        # As in a column of mostly zeros: it is quicker to take the other rows from the total.
+        for c in range(node.classes):
+            sums[LEFT, c] = sums[TOTAL, c]
+        start = node.stop
+        while start == node.stop or entries[f, start] >> 32 != lowest:
+            start -= 1
+            sums[LEFT, rows.kind[entries[f, start] & ROW]] -= rows.amount[entries[f, start] & ROW]
+        weight = float(start - node.start)
+    for c in range(node.classes):
+        sums[LEFT_TERM, c] = term(rows, sums[LEFT, c])
+        sums[RIGHT_TERM, c] = term(rows, sums[TOTAL, c] - sums[LEFT, c])
+        left, right = left + sums[LEFT_TERM, c], right + sums[RIGHT_TERM, c]
+    count = start - (node.start - gaps)
+    for i in range(start, stop):
         entry = entries[f, i if i >= node.start else i + node.stop - node.start]
         row = entry & ROW
         c = rows.kind[row]
@@ -108,6 +123,8 @@ def cut(
             margin = margin if margin > 0 else 0.0  # next to a missing value there is none
             if beats(node, found, margin, best, best_margin):
                 best, best_margin, place = found, margin, i
+        if entries[f, i + 1] >> 32 == highest:
+            break
     return best, best_margin, place
 
 

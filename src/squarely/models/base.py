@@ -15,6 +15,7 @@ from squarely.design import Batch, Dataset, Design, bind_new
 from squarely.design.dataset import Reading
 from squarely.design.features import Style
 from squarely.errors import OptionError
+from squarely.kernels import threads
 from squarely.kernels.lanes import Floats
 from squarely.modelfile import Json, PathName
 from squarely.models.schema import Rows, Schema
@@ -32,7 +33,8 @@ class Model(Shown, ABC):
     kind: ClassVar[str]  # as its model file, its function and its command are named
     style: ClassVar[Style] = "indicators"
     gaps: ClassVar[bool] = False  # whether it can use a row that lacks a feature
-    remembers: ClassVar[bool] = False  # whether its own rows' scores are too flattering to show
+    # Whether it searches its own rows: on all the threads, and too well for their scores to count.
+    remembers: ClassVar[bool] = False
 
     schema: Schema
 
@@ -107,27 +109,33 @@ class Model(Shown, ABC):
 
     def evaluate(self, batch: Batch, function: Callable[[Floats], Any] | None = None) -> Any:
         """`outputs`, or another function of the matrix, with NaN for each row that has a gap."""
-        parts = []
-        for part in self.schema.features.slices(batch):
-            x, _, _, kept, _ = self.read(part)
-            values = (function or self.outputs)(x if len(x) else np.zeros((1, x.shape[1])))[
-                : len(x)
-            ]
-            if kept is not None:
-                values, found = np.full((part.rows, *values.shape[1:]), np.nan), values
-                values[kept] = found
-            parts.append(values)
+        each = partial(self._evaluate, function or self.outputs)
+        slices = self.schema.slices(batch, cached=not self.remembers)
+        parts = list((map if self.remembers else threads.ordered)(each, slices))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def apply(self, new: Any, function: Callable[[Batch], NDArray[Any]], flat: bool = True) -> Any:
-        """A picklable function's values for new data. If they are `flat`, Dask's are lazy."""
+    def evaluated(self, new: Any, function: Callable[[Floats], Any] | None = None) -> Any:
+        """The same for new data in any form, in memory."""
         reading, source = bind_new(self.design, new)
-        job = partial(_each_batch, function, reading)
-        return source.apply(reading.fields, job) if flat else job(source)
+        return _each_batch(partial(self.evaluate, function=function), reading, source)
+
+    def apply(self, new: Any, function: Callable[[Batch], NDArray[Any]]) -> Any:
+        """A picklable function's value for each row of new data. Dask's are lazy."""
+        reading, source = bind_new(self.design, new)
+        return source.apply(reading.fields, partial(_each_batch, function, reading))
 
     def fitted_rows(self, x: Any, y: Any = None) -> Dataset | None:
         """The data that a plot or a report was given, if any."""
         return x if x is None or isinstance(x, Dataset) else bind_new(self.design, x)
+
+    def _evaluate(self, function: Callable[[Floats], Any], batch: Batch) -> Any:
+        x, _, _, kept, _ = self.read(batch)
+        found = function(x) if len(x) else function(np.zeros((1, x.shape[1])))[:0]
+        if kept is None:
+            return found
+        values = np.full((batch.rows, *found.shape[1:]), np.nan)
+        values[kept] = found
+        return values
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -173,7 +181,7 @@ class Supervised(Model):
                 "This model predicts numbers, so it has no probabilities. Use predict, or fit "
                 'with task="classification".'
             )
-        return self.apply(new, self.evaluate, flat=False)  # type: ignore[no-any-return]
+        return self.evaluated(new)  # type: ignore[no-any-return]
 
     def score(self, x: Any = None, y: Any = None, *, weights: Any = True, data: Any = None) -> Any:
         """`ClassScores`, or for a regression `Scores`: `score(x, y)`, or `score(table)`."""
@@ -186,18 +194,17 @@ class Supervised(Model):
         trial = trial_on(self, data)
         return scores(self, data, trial.model, trial.rows)
 
-    def choose(self, x: Floats, probabilities: Floats) -> NDArray[Any]:
-        """The place of each row's predicted class. Of equally likely ones, the first."""
-        return probabilities.argmax(1)  # type: ignore[no-any-return]
+    def choices(self, x: Floats) -> NDArray[Any]:
+        """The place of each row's likeliest class. Of equally likely ones, the first."""
+        return self.outputs(x).argmax(1)  # type: ignore[no-any-return]
 
     def columns(self, batch: Batch) -> dict[str, NDArray[Any]]:
         if not self.schema.classes:
             return {"prediction": self.evaluate(batch)}
-        found = self.evaluate(batch, self._with_choice)
-        chances = {f"p({c})": p for c, p in zip(self.schema.classes, found.T[1:], strict=True)}
-        labels = [*map(str, self.schema.classes), ""]
-        places = np.nan_to_num(found[:, 0], nan=-1).astype(np.intp)
-        return {"prediction": np.array(labels).take(places), **chances}
+        found = self.evaluate(batch)
+        chances = {f"p({c})": p for c, p in zip(self.schema.classes, found.T, strict=True)}
+        places = np.where(np.isnan(found[:, 0]), -1, found.argmax(1))
+        return {"prediction": np.array([*map(str, self.schema.classes), ""])[places], **chances}
 
     def to_dict(self) -> dict[str, Any]:
         about = {"formula": self.formula, "task": self.task}
@@ -219,19 +226,12 @@ class Supervised(Model):
     def _predict(self, batch: Batch) -> Any:
         if not self.schema.classes:
             return self.evaluate(batch)
-        places = self.evaluate(batch, lambda x: self.choose(x, self.outputs(x)))
-        return self._labels(places, float if self.classes.dtype.kind in "if" else object)
-
-    def _with_choice(self, x: Floats) -> Floats:
-        probabilities = self.outputs(x)
-        return np.column_stack([self.choose(x, probabilities), probabilities])
-
-    def _labels(self, places: NDArray[Any], dtype: type) -> NDArray[Any]:
-        """`dtype` is that of the labels if there is NaN among them."""
-        if places.dtype.kind != "f" or not (gaps := np.isnan(places)).any():
-            return self.classes.take(places.astype(np.intp, copy=False))
-        labels = np.append(self.classes.astype(dtype), np.nan)
-        return labels.take(np.where(gaps, -1, places).astype(np.intp))
+        places, classes = self.evaluate(batch, self.choices), self.classes
+        if places.dtype.kind != "f":
+            return classes.take(places)
+        exact = classes.dtype.kind in "if" and abs(classes).max() <= 2**53  # as floats
+        labels = np.append(classes.astype(float if exact else object), np.nan)
+        return labels.take(np.nan_to_num(places, nan=-1).astype(np.intp))
 
 
 M = TypeVar("M", bound=Supervised)

@@ -1,11 +1,12 @@
 """What a difference in each feature counts for, in models that measure distances."""
 
 import math
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from squarely.design.features import Features
+from squarely.design.features import Features, Mask
 from squarely.kernels.lanes import Floats
 
 JITTER = 2.0**-51  # of a mean: a column that varies no more is a constant, rounded in two ways
@@ -20,6 +21,13 @@ class Spread(NamedTuple):
 
     @staticmethod
     def of(x: Floats, weights: Floats | None = None) -> "Spread":
+        step = 64 + (1 << 16) // x.shape[1]  # rows that stay in the cache
+        parts = [slice(at, at + step) for at in range(0, len(x) or 1, step)]
+        each = (Spread._of(x[part], None if weights is None else weights[part]) for part in parts)
+        return reduce(Spread.merge, each)
+
+    @staticmethod
+    def _of(x: Floats, weights: Floats | None) -> "Spread":
         if not len(x):
             return Spread(0.0, *np.zeros((2, x.shape[1])))
         shares = np.ones(len(x)) if weights is None else weights
@@ -40,14 +48,17 @@ class Spread(NamedTuple):
         within = np.hypot(a * self.deviation, b * more.deviation)
         return Spread(weight, self.mean + gap * b * b, np.hypot(within, gap * a * b))
 
+    @property
+    def varies(self) -> Mask:
+        return self.deviation > 1e-305 + JITTER * abs(self.mean)
+
     def scale(self, features: Features) -> Floats:
         """One over each standard deviation, and 0 for a constant.
 
         A level's indicator stays as it is, or a rare level would outweigh everything. Two rows of
         different levels are then as far apart as two rows typically are in a standardised feature.
         """
-        varies = self.deviation > 1e-305 + JITTER * abs(self.mean)
-        scale = 1 / np.where(varies, self.deviation, np.inf)
+        scale = 1 / np.where(self.varies, self.deviation, np.inf)
         if features.levels:
             scale[[not column.monomial for column in features.columns]] = 1.0
         return scale

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from squarely.design import Batch, Dataset, Design
 from squarely.design.batch import as_floats, refuse_identifier
 from squarely.design.coding import Levels, _in_order, recode, sorted_levels
-from squarely.design.features import Features, Mask, Style
+from squarely.design.features import Features, Mask, Style, indicator_count
 from squarely.design.saving import decode_design, encode_design, levels, numbers
 from squarely.errors import DataError, LimitError, OptionError
 from squarely.kernels.lanes import Floats
@@ -68,6 +68,10 @@ class Schema:
         y, weights = (None if each is None else each[kept] for each in (y, weights))
         return Rows(x[kept], y, weights, kept, unseen)
 
+    def slices(self, batch: Batch, cached: bool = False) -> list[Batch]:
+        """Parts of a bounded size, even with a probability for each class."""
+        return self.features.slices(batch, 1 + 2 * len(self.classes), cached)
+
     def places(self, batch: Batch) -> NDArray[np.int32]:
         """Of each row's class among ours: -1 for a gap, or UNSEEN."""
         assert batch.classes is not None
@@ -92,6 +96,8 @@ class Schema:
         known, classes = tuple(map(levels, saved["levels"])), levels(saved["classes"])
         if len(known) != len(design.categories) or bool(classes) != (task == "classification"):
             raise ValueError("its categories or classes are not the formula's")
+        if style == "indicators" and indicator_count(design, known) != len(saved["features"]):
+            raise ValueError("its features are not the formula's")
         size = {"classification": len(classes), "regression": 1, "unsupervised": 0}[task]
         guess = tuple(numbers(saved["guess"], size).tolist())
         missing = {str(name): int(count) for name, count in saved["missing"].items()}

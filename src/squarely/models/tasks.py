@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -28,7 +30,7 @@ def bind_task(x: Any, y: Any, task: str | None = None, **options: Any) -> Datase
         raise OptionError(f"task must be 'classification' or 'regression', not {task!r:.40}.")
     if task or y is None:
         return bind(x, y, **options)
-    y = open_source(y) if isinstance(x, str) else y
+    given, y = y, open_source(y) if isinstance(x, str) else y
     if not isinstance(x, str) and _holds_labels(y):
         return bind(x, y, task="classification", **options)
     data = bind(x, y, **options)
@@ -36,7 +38,7 @@ def bind_task(x: Any, y: Any, task: str | None = None, **options: Any) -> Datase
     if isinstance(x, str) and isinstance(target, Name) and y.kind(target.name) == "label":
         return bind(x, y, task="classification", **options)
     if isinstance(target, Name):
-        _refuse_ambiguous(data)
+        _refuse_ambiguous(data, given, target.name if isinstance(x, str) else None)
     return data
 
 
@@ -100,10 +102,20 @@ def _holds_labels(y: Any) -> bool:
     return np.ndim(y) == 1 and isinstance(series_column(y, None, "y"), Labels)
 
 
-def _refuse_ambiguous(data: Dataset) -> None:
+def _is_integers(given: Any, name: str | None) -> bool:
+    """Whether a target, or that column of a frame, has an integer type. Gaps make it floats."""
+    if name is not None:
+        with suppress(Exception):  # not every table gives a column so
+            given = given[name]
+    if isinstance(given, list | tuple):
+        return all(each is None or isinstance(each, Integral) for each in given)
+    return "int" in str(getattr(given, "dtype", getattr(given, "type", ""))).lower()
+
+
+def _refuse_ambiguous(data: Dataset, given: Any, name: str | None) -> None:
     found = data.fold(_whole_numbers, _pooled, placed=False)
     # A file's numbers have no dtype to say that 1 and 2 are meant as floats.
-    if found and (any(isinstance(each, int) for each in found) or data.source.files):
+    if found and (data.source.files or int in map(type, found) or _is_integers(given, name)):
         shown = ", ".join(f"{each:.0f}" for each in sorted(found)[:6]) + ", …" * (len(found) > 6)
         raise OptionError(
             f"{data.design.formula.target} holds a few whole numbers ({shown}), which could be "

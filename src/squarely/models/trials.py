@@ -66,7 +66,7 @@ def scores(model: Supervised, data: Dataset, sums: Any, rows: int) -> Any:
 
 
 def _try_batch(model: Supervised, held_out: bool, guessing: bool, batch: Batch) -> Trial:
-    parts = model.schema.features.slices(batch)
+    parts = model.schema.slices(batch)
     return reduce(Trial.merge, (_try(model, held_out, guessing, part) for part in parts))
 
 
@@ -80,7 +80,6 @@ def _try(model: Supervised, held_out: bool, guessing: bool, batch: Batch) -> Tri
         baseline = Misses.of(y, guesses[:, 0], weights) if guessing else None
         return Trial(Misses.of(y, predicted, weights), baseline, batch.rows, unseen)
     chances = model.outputs(x) if len(y) else guesses
-    chosen = model.choose(x, chances) if len(y) else y
     if (new := y == UNSEEN).any():  # a class that the model lacks is always a miss
         assert batch.classes is not None
         codes = batch.classes.codes if kept is None else batch.classes.codes[kept]
@@ -91,7 +90,7 @@ def _try(model: Supervised, held_out: bool, guessing: bool, batch: Batch) -> Tri
         classes += tuple(batch.classes.levels[code] for code in others)
         chances, guesses = (np.pad(each, ((0, 0), (0, len(others)))) for each in (chances, guesses))
     tally = Tally.of(classes, y, guesses, weights) if guessing else None
-    return Trial(Tally.of(classes, y, chances, weights, chosen), tally, batch.rows, unseen)
+    return Trial(Tally.of(classes, y, chances, weights), tally, batch.rows, unseen)
 
 
 def _check_others(model: Supervised, count: int) -> None:

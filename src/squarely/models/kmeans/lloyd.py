@@ -13,13 +13,12 @@ from squarely.kernels import centres as kernels
 from squarely.kernels import threads
 from squarely.kernels.across import padded
 from squarely.kernels.centres import EXTRA, FARTHEST, FARTHEST_ROW, INERTIA, ROWS, WEIGHT
-from squarely.kernels.distances import is_fused, thawed
+from squarely.kernels.distances import FUSED, thawed
 from squarely.kernels.inputs import Inputs, inputs_for, run
 from squarely.kernels.lanes import Floats, Indices
 from squarely.kernels.tiles import Codes
 
 _NO_WEIGHTS, _NO_LABELS = np.empty(0), np.empty(0, np.int32)
-_BLOCK = 2048  # rows
 _FOLLOWED = 60_000  # values
 _TOO_FAR = "The squared distances are too large for float64. Check the values, or standardise them."
 
@@ -44,13 +43,13 @@ class Points:
     """Rows in memory, with no gaps, and positive weights if any. They are not copied."""
 
     def __init__(self, x: Floats, weights: Floats | None, scale: Floats) -> None:
-        self.x, self.scale = thawed(np.ascontiguousarray(x)), thawed(scale)
-        self.weights = _NO_WEIGHTS if weights is None else thawed(np.ascontiguousarray(weights))
-        self._fused = is_fused(x.size, scale)
+        self.x, self.scale = thawed(x), thawed(scale)
+        self.weights = _NO_WEIGHTS if weights is None else thawed(weights)
+        self._fused = x.size >= FUSED and bool((scale == 1).all())
         self._table: Inputs = None
 
     def tally(self, centres: Floats, labels: Codes = _NO_LABELS) -> Tally:
-        """Also write each row's cluster in `labels`, if they are given. They start as -1."""
+        """With `labels`, which it brings up to date, the gaps are only those of rows that move."""
 
         def part(span: tuple[int, int]) -> Tally:
             rows = inputs, self.x.reshape(1, -1), self.weights, *span
@@ -63,11 +62,27 @@ class Points:
         return reduce(Tally.merge, threads.ordered(part, self._spans(len(centres))))
 
     def labels(self, centres: Floats) -> Indices:
-        if not math.isfinite(
-            self.tally(centres, labels := np.full(len(self.x), -1, np.int32)).inertia
-        ):
-            raise DataError(_TOO_FAR)
-        return labels.astype(np.int64)
+        """Each row's nearest centre."""
+        return np.asarray(self._nearest(centres)[1], np.int64)
+
+    def distances(self, centres: Floats) -> Floats:
+        """From each row to each centre."""
+        n, inputs = len(self.x), self._inputs(len(centres))
+        ones, unserved = np.ones((1, padded(n))), np.full((1, padded(n)), np.inf)
+        out = np.empty((len(centres), padded(n)))
+        run(
+            kernels.audition,
+            inputs,
+            ones,
+            0,
+            n,
+            thawed(centres),
+            self.scale,
+            self._fused,
+            unserved,
+            out,
+        )
+        return np.sqrt(out[:, :n].T, order="C")
 
     def follower(self) -> Callable[[Floats], Tally]:
         """`tally`, made quicker for one step after another: few rows change their cluster."""
@@ -95,12 +110,8 @@ class Points:
 
     def costs(self, centres: Floats) -> Floats:
         """Each row's weight times its squared distance to the nearest centre."""
-        labels, costs = self.labels(centres), np.empty(len(self.x))
-        for at in range(0, len(self.x), _BLOCK):
-            part = slice(at, at + _BLOCK)
-            gaps = (self.x[part] - centres.take(labels[part], axis=0)) * self.scale
-            costs[part] = np.einsum("ij,ij->i", gaps, gaps)
-        return costs * self.weights if len(self.weights) else costs
+        squares: Floats = self._nearest(centres)[0]
+        return squares * self.weights if len(self.weights) else squares
 
     def in_order(self) -> "Points":
         """Sorted by their values, so that starts do not depend on the order of the rows."""
@@ -130,6 +141,16 @@ class Points:
             chosen.append(picks[best])
             costs[0], odds = out[best], costs[0, :n]
         return np.array(self.x[chosen])
+
+    def _nearest(self, centres: Floats) -> Floats:
+        """Each row's squared distance to the nearest centre, and under that which one it is."""
+        inputs, out = self._inputs(len(centres)), np.empty((2, padded(len(self.x))))
+        rest = thawed(centres), self.scale, self._fused, out
+        spans = self._spans(len(centres))
+        list(threads.ordered(lambda span: run(kernels.assign, inputs, *span, *rest), spans))
+        if not math.isfinite(out[0, : len(self.x)].max(initial=0.0)):
+            raise DataError(_TOO_FAR)
+        return out[:, : len(self.x)]
 
     def _inputs(self, centres: int) -> Inputs:
         """For the kernels, which are interpreted until the work so far would repay compiling."""

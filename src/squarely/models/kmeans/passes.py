@@ -1,7 +1,6 @@
 """The rows that k-means goes over again and again: held if few, and otherwise read anew."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial, reduce
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,12 +9,11 @@ import numpy as np
 from squarely.design import Batch, Dataset
 from squarely.design.batch import as_floats
 from squarely.design.splits import scramble
-from squarely.errors import OptionError
 from squarely.kernels.centres import WEIGHT
 from squarely.kernels.lanes import Floats, Indices
 from squarely.models.kmeans.lloyd import Points, Run, Tally
 from squarely.models.scales import Spread
-from squarely.models.schema import Schema, free_memory
+from squarely.models.schema import Schema, free_memory, is_local
 from squarely.sources.arrays import Matrix
 
 T = TypeVar("T")
@@ -37,11 +35,9 @@ class Passes:
         self._read = partial(_whole_block if whole and schema.features.is_plain else _block, schema)
         self._held: list[Block] | None = None
         size = 8 * n * len(schema.features.names)
-        if (size <= HELD_BYTES or isinstance(data.source, Matrix)) and (
-            size < 1 << 24 or size < free_memory() / 4
-        ):
-            with suppress(OptionError):  # Dask's rows stay on its workers
-                self._held = list(map(self._read, data.batches()))
+        small = size <= HELD_BYTES or isinstance(data.source, Matrix)
+        if small and (size < 1 << 24 or size < free_memory() / 4) and is_local(data):
+            self._held = list(map(self._read, data.batches()))
 
     def fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T], placed: bool) -> T:
         if self._held is not None:
@@ -76,13 +72,14 @@ class Passes:
 
 def _block(schema: Schema, batch: Batch) -> Block:
     x, _, weights, kept, _ = schema.read(batch)
-    return Block(x, weights, batch.places if kept is None else _numbered(batch.places)[kept])
+    places = batch.places if kept is None else _numbered(batch.places)[kept]
+    return Block(np.ascontiguousarray(x), weights, places)
 
 
 def _whole_block(schema: Schema, batch: Batch) -> Block:
     """For rows that are known to have no gaps, which spares a pass to look for them."""
     weights = None if batch.weights is None else as_floats(batch.weights)
-    return Block(schema.features.matrix(batch), weights, batch.places)
+    return Block(np.ascontiguousarray(schema.features.matrix(batch)), weights, batch.places)
 
 
 def _numbered(places: range | Indices) -> Indices:
@@ -100,10 +97,7 @@ def _in_blocks(
 
 
 def _spread(block: Block) -> Spread:
-    (x, weights, _), step = block, 1 + (1 << 17) // block.x.shape[1]
-    parts = (slice(at, at + step) for at in range(0, len(x) or 1, step))
-    each = (Spread.of(x[part], None if weights is None else weights[part]) for part in parts)
-    return reduce(Spread.merge, each)
+    return Spread.of(block.x, block.weights)
 
 
 def _tally(scale: Floats, centres: Floats, block: Block) -> Tally:

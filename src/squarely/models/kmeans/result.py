@@ -1,7 +1,6 @@
 """The clusters that k-means found."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -52,7 +51,7 @@ class KMeans(Model):
     converged: bool
 
     def __post_init__(self) -> None:
-        for array in (self.centers, self.sizes, self.weights, self.inertias):
+        for array in (self.centers, self.scale, self.sizes, self.weights, self.inertias):
             array.setflags(write=False)
 
     @property
@@ -84,8 +83,7 @@ class KMeans(Model):
 
     def transform(self, new: Any) -> Floats:
         """A row for each row of `new`, with its distance to each centre."""
-        each = partial(self.evaluate, function=self.distances)
-        return self.apply(new, each, flat=False)  # type: ignore[no-any-return]
+        return self.evaluated(new, self.distances)  # type: ignore[no-any-return]
 
     def score(self, x: Any) -> ClusterScores:
         """How near these rows are to the centres."""
@@ -120,15 +118,13 @@ class KMeans(Model):
 
     def distances(self, x: Floats) -> Floats:
         """As `transform`, for a matrix of the features."""
-        gaps = ((x - centre) * self.scale for centre in self.centers)
-        return np.column_stack([np.sqrt(np.einsum("ij,ij->i", gap, gap)) for gap in gaps])
+        return Points(x, None, self.scale).distances(self.centers)
 
     def flattened(self, x: Floats) -> tuple[Floats, Floats]:
         """Rows, and the centres, along the two directions in which the rows spread most."""
         rows, centres = ((each - x.mean(0)) * self.scale for each in (x, self.centers))
-        axes = np.linalg.svd(np.vstack([rows, np.zeros_like(rows[:1])]), full_matrices=False)[2][
-            :2
-        ].T
+        two_or_more = np.vstack([rows, np.zeros_like(rows[:1])])
+        axes = np.linalg.svd(two_or_more, full_matrices=False).Vh[:2].T
         axes = axes * np.sign(axes[abs(axes).argmax(0), [0, 1]])
         return rows @ axes, centres @ axes
 

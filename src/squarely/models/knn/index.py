@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from squarely.kernels import nearest, threads
-from squarely.kernels.distances import is_fused, thawed
+from squarely.kernels.distances import FUSED, thawed
 from squarely.kernels.lanes import WIDTH, Floats, Indices
 
 
@@ -21,7 +21,7 @@ class Index(NamedTuple):
 
     @staticmethod
     def of(x: Floats, scale: Floats) -> "Index":
-        """For a C-ordered `x`, whose differences in each column count `scale` times."""
+        """Differences in each column count `scale` times."""
         (n, features), count = x.shape, -(-len(x) // WIDTH)
         # A tree spares a search little until it can halve each feature's range about once.
         leaves = 1 << (count - 1).bit_length() if count >= max(16, 2 ** (features - 2)) else 0
@@ -29,10 +29,11 @@ class Index(NamedTuple):
         boxes = np.empty((2 * leaves, 2 * features))
         if leaves:
             boxes[:, :features], boxes[:, features:] = np.inf, -np.inf
-            nearest.plant(n * (3e-5 + 5e-6 * features), thawed(x), scale, rows, boxes, earliest)
+            seconds = n * (3e-5 + 5e-6 * features)
+            _divide(x := thawed(x), scale, rows, leaves * WIDTH, seconds)
+            nearest.bound(seconds, x := x.take(rows, axis=0), rows, boxes, earliest)
         blocks = _aligned(count * features * WIDTH).reshape(count, features, WIDTH)
         by_row, whole = blocks.transpose(0, 2, 1), n // WIDTH
-        x = x.take(rows, axis=0) if leaves else x
         by_row[:whole] = x[: whole * WIDTH].reshape(whole, WIDTH, features)
         by_row[whole:] = x[-1]
         by_row[whole:, : n % WIDTH] = x[whole * WIDTH :]
@@ -62,9 +63,17 @@ class Index(NamedTuple):
         self, queries: Floats, far: Floats, who: Indices, seconds: float, span: tuple[int, int]
     ) -> None:
         part = slice(*span)
-        fused = not len(self.boxes) and is_fused(self.blocks.size, self.scale)
+        fused = not len(self.boxes) and self.blocks.size >= FUSED
         own: Any = *map(thawed, self), fused, queries[part], far[part], who[part]
         nearest.search(np.inf if fused else seconds, *own)
+
+
+def _divide(x: Floats, scale: Floats, rows: Indices, size: int, seconds: float) -> None:
+    """Put `rows` in the order of the leaves: the top of the tree first, and the rest on threads."""
+    step = size // 8 if size > 1 << 13 else size
+    nearest.divide(seconds, x, scale, rows, size, step)
+    parts = [rows[at : at + step] for at in range(0, len(rows), step)]
+    list(threads.ordered(lambda part: nearest.divide(0.0, x, scale, part, step, WIDTH), parts))
 
 
 def _aligned(size: int) -> Floats:

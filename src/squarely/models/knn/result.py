@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from squarely.design import Batch
 from squarely.design.saving import numbers
 from squarely.errors import DataError, SquarelyWarning, warn
 from squarely.kernels.lanes import Floats, Indices
@@ -50,7 +49,7 @@ class Neighbors(Supervised):
 
         They are numbered from 0 among the rows that were used. A row with a gap gets NaN and -1.
         """
-        found = self.apply(new, self._neighbors, flat=False)
+        found = self.evaluated(new, self._neighbors)
         return found[:, 0], np.nan_to_num(found[:, 1], nan=-1).astype(np.int64)
 
     def nearest(self, x: Floats, k: int) -> tuple[Floats, Indices]:
@@ -117,8 +116,8 @@ class Neighbors(Supervised):
     def _settings(self) -> dict[str, Any]:
         return {"k": self.k, "weights": self.weights, "standardize": self.standardize}
 
-    def _neighbors(self, batch: Batch) -> Any:
-        return self.evaluate(batch, lambda x: np.stack(self.nearest(x, self.k), axis=1))
+    def _neighbors(self, x: Floats) -> Floats:
+        return np.stack(self.nearest(x, self.k), axis=1)
 
     def _search(self, x: Floats, k: int) -> tuple[Floats, Indices]:
         squares, rows = self.index.nearest(x, k)

@@ -3,10 +3,12 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from squarely.design import Batch
 from squarely.design.saving import nullable, numbers
@@ -155,13 +157,29 @@ class Logistic(Supervised):
     def read(self, batch: Batch, skip_unseen: bool = False) -> Rows:
         return self.schema.read(batch, skip_unseen, self.form)
 
-    def outputs(self, x: Floats) -> Floats:
+    def scores(self, x: Floats) -> Floats:
+        """A row for each class: its log odds against the first, in each of the rows of `read`."""
         first = int(self.design.formula.intercept)
         scores = np.zeros((len(self.shifted) + 1, len(x)))
         with np.errstate(over="ignore"):
             np.matmul(self.shifted[:, first:], x.T, out=scores[1:])
         scores[1:] += self.shifted[:, :first].sum(1, keepdims=True)
-        return softmax(scores)
+        return scores
+
+    def outputs(self, x: Floats) -> Floats:
+        scores = self.scores(x).clip(-1e300, 1e300)
+        scores -= scores.max(0)
+        np.exp(scores, out=scores)
+        scores /= scores.sum(0)
+        return np.ascontiguousarray(scores.T)
+
+    def choices(self, x: Floats) -> NDArray[Any]:
+        # Scores this close have the same probability. NumPy's argmax is slow along so few.
+        scores = self.scores(x)
+        behind = scores[:-1] < scores.max(0) - 2.0**-53
+        for above, row in pairwise(behind):
+            row &= above
+        return behind.sum(0, np.int16)  # type: ignore[no-any-return]
 
     def to_dict(self) -> dict[str, Any]:
         names = (*_FIGURES, "aic", "bic", "pseudo_r2", *_SAVED)
@@ -200,12 +218,3 @@ class Logistic(Supervised):
         if self.positive is None:
             names["class"] = [label for label in self.schema.classes[1:] for _ in self.terms]
         return Table(names | {name: values.ravel() for name, values in columns.items()})
-
-
-def softmax(scores: Floats) -> Floats:
-    """Probabilities, a row for each case, from scores with a row for each class."""
-    scores.clip(-1e300, 1e300, out=scores)
-    scores -= scores.max(0)
-    np.exp(scores, out=scores)
-    scores /= scores.sum(0)
-    return np.ascontiguousarray(scores.T)

@@ -104,7 +104,7 @@ def _ends(coordinates: Coordinates, batch: Batch) -> Floats:
     """For each class and column, the greatest value and minus the least."""
     schema = coordinates.schema
     ends = np.full((2, len(schema.classes), len(schema.features.names)), -np.inf)
-    for part in schema.features.slices(batch):
+    for part in schema.slices(batch):
         x, y, *_ = schema.read(part, form=coordinates.form)
         for at in np.unique(y if y is not None else ()):
             own = x[y == at]
@@ -115,7 +115,7 @@ def _ends(coordinates: Coordinates, batch: Batch) -> Floats:
 def _margins(coordinates: Coordinates, step: Floats, batch: Batch) -> Floats:
     """The most that the step favours a wrong class over a row's own, and the other way round."""
     schema, most = coordinates.schema, np.zeros(2)
-    for part in schema.features.slices(batch):
+    for part in schema.slices(batch):
         scores = np.pad(coordinates.columns(part) @ step.T, ((0, 0), (1, 0)))
         scores -= scores[np.arange(part.rows), schema.places(part), None]
         most = np.maximum(most, [scores.max(initial=0), -scores.min(initial=0)])

@@ -1,7 +1,6 @@
 """Find principal components from the Moments of one pass; or from the rows, if they are few."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -15,14 +14,17 @@ from squarely.kernels.tiles import SHIFT
 from squarely.limits import MAX_COLUMNS
 from squarely.models.census import Census, sums_and_census
 from squarely.models.pca.result import PCA, shares_of
-from squarely.models.schema import Schema, gather, schema_of
-from squarely.models.shifting import cross_products, scales, shifting
+from squarely.models.scales import Spread
+from squarely.models.schema import Schema, gather, is_local, schema_of
+from squarely.models.shifting import cross_products, scales, shifting, spreads
 from squarely.models.tasks import bind_features
 from squarely.moments import Basis, Moments, merge
 from squarely.moments.solution import aligned
+from squarely.sources.arrays import Matrix
 
 _WIDE = 200  # features, from which it is worth a look to see whether the rows are fewer
 _SMALL = 1e-7  # a variance beside the largest, under which it would have lost seven digits
+_CLEAR = 1e-4  # likewise, four
 
 
 class _Found(NamedTuple):
@@ -68,9 +70,10 @@ def fit_dataset(data: Dataset, k: int | float | None = None, standardize: bool =
             f"k must be a number of components from 1, or a share such as 0.9, not {k!r:.40}."
         )
     size = len(data.design.formula.terms)
-    wide = size >= _WIDE and _has_fewer_rows(data, size)
+    look = size >= (_WIDE // 4 if isinstance(data.source, Matrix) else _WIDE)  # at no cost
+    wide = look and _has_fewer_rows(data, size)
     wanted = int(k) if k and whole else MAX_COLUMNS
-    found = _from_rows(data, standardize) if wide else _from_sums(data, standardize, wanted)
+    found = (_from_rows if wide else _from_sums)(data, standardize, wanted)
     schema, most = found.schema, len(found.deviations)
     if whole and k and k > most:
         raise OptionError(
@@ -84,24 +87,44 @@ def fit_dataset(data: Dataset, k: int | float | None = None, standardize: bool =
 
 
 def _has_fewer_rows(data: Dataset, size: int) -> bool:
-    """It reads no more rows than it must. Dask's stay where they are, however few."""
-    with suppress(OptionError):
-        chunks = data.source.chunks(data.reading.fields)
-        return all(chunk.start + chunk.rows < size for chunk in chunks)
-    return False
+    """It reads no more rows than it must."""
+    return is_local(data) and all(
+        chunk.start + chunk.rows < size for chunk in data.source.chunks(data.reading.fields)
+    )
 
 
-def _from_rows(data: Dataset, standardize: bool) -> _Found:
+def _from_rows(data: Dataset, standardize: bool, wanted: int) -> _Found:
     schema, rows = gather(data, copies=5)
     _check_rows(schema)
     x = rows.x - rows.x[0]  # so that a constant column is exactly 0
     x -= (middle := x.mean(0))
-    scale = np.ones(len(middle))
+    scale, root = np.ones(len(middle)), (schema.n - 1) ** 0.5
     if standardize:
-        sizes = _or_one(abs(x).max(0))
-        x /= (scale := _or_one((x / sizes).std(0, ddof=1) * sizes))
-    directions, lengths, _ = np.linalg.svd(x.T, full_matrices=False)
-    return _Found(schema, rows.x[0] + middle, scale, lengths / (schema.n - 1) ** 0.5, directions.T)
+        spread = Spread.of(rows.x)
+        scale = np.where(spread.varies, spread.deviation * schema.n**0.5 / root, 1.0)
+        x *= spread.varies / scale
+    lengths, directions = _leading(x, wanted) or _decomposed(x)
+    return _Found(schema, rows.x[0] + middle, scale, lengths / root, directions)
+
+
+def _leading(x: Floats, wanted: int) -> tuple[Floats, Floats] | None:
+    """`_decomposed`, for a few clear directions, from the rows' products with each other."""
+    if wanted >= len(x):
+        return None
+    with np.errstate(all="ignore"):
+        if not 1e-200 < (products := x @ x.T).trace() < 1e200:
+            return None
+    values, mixes = _spectrum(products)
+    if values[wanted - 1] < _CLEAR * values[0]:
+        return None
+    lengths = np.sqrt(np.maximum(values, 0.0))
+    return lengths, mixes[:wanted] @ x / lengths[:wanted, None]
+
+
+def _decomposed(x: Floats) -> tuple[Floats, Floats]:
+    """The singular values, and the direction of each."""
+    columns, lengths, _ = np.linalg.svd(x.T, full_matrices=False)
+    return lengths, columns.T
 
 
 def _from_sums(data: Dataset, standardize: bool, wanted: int) -> _Found:
@@ -121,18 +144,18 @@ def _from_sums(data: Dataset, standardize: bool, wanted: int) -> _Found:
         mean, products = mean * units, centring.T @ sums[0] @ centring
     scale = np.ones(len(mean))
     if standardize:
-        lengths = np.sqrt(np.maximum(products.diagonal(), 0.0) / (n - 1))
-        scale, units = _or_one(lengths * units), 1 / _or_one(lengths)
-    largest = units.max()
+        lengths = spreads(moments, basis)[1:] * (n / (n - 1)) ** 0.5
+        scale, units = _or_one(lengths * units), (lengths > 0) / _or_one(lengths)
+    largest = units.max() or 1.0
     units /= largest
     values, directions = _spectrum(products * units * units[:, None])
     most = min(n, len(mean))
-    wanted = min(wanted, n - 1, int(np.count_nonzero(products.diagonal())))
+    wanted = min(wanted, n - 1, int(np.count_nonzero(products.diagonal() * units)))
     if wanted and values[wanted - 1] <= _SMALL * values[0]:
         _, centring, sums = _centred(moments, basis)
         _refine(values, directions, sums, centring * units, wanted)
-    spreads = np.sqrt(np.maximum(values[:most], 0.0) / (n - 1)) * largest
-    return _Found(schema, mean, scale, spreads, directions[:most])
+    deviations = np.sqrt(np.maximum(values[:most], 0.0) / (n - 1)) * largest
+    return _Found(schema, mean, scale, deviations, directions[:most])
 
 
 def _centred(moments: Moments, basis: Basis) -> tuple[Floats, Floats, Floats]:

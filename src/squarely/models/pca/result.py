@@ -69,7 +69,7 @@ class PCA(Model):
 
     def transform(self, new: Any) -> Floats:
         """Each row's place along each component, and NaN for a row that lacks a value."""
-        return self.apply(new, self.evaluate, flat=False)  # type: ignore[no-any-return]
+        return self.evaluated(new)  # type: ignore[no-any-return]
 
     predict = transform
 

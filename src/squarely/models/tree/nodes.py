@@ -73,15 +73,10 @@ class Nodes(NamedTuple):
         return gains / (gains.sum() or 1.0)
 
     def leaves(self, x: Floats) -> Indices:
-        """Where each row of a C-ordered matrix ends."""
-        out, steps = np.empty(len(x), np.int64), len(x) * (math.log2(len(self.links)) + 1)
-
-        def walk(span: tuple[int, int]) -> None:
-            part = slice(*span)
-            links, thresholds, members = map(thawed, self[:3])
-            growing.descend(steps * 2e-6, thawed(x[part]), links, thresholds, members, out[part])
-
-        list(threads.ordered(walk, threads.spans(len(x), steps * 1e-8)))
+        """Where each row ends."""
+        out, seconds = np.zeros(len(x), np.int64), len(x) * (math.log2(len(self.links)) + 1) * 3e-6
+        links, thresholds, members = map(thawed, self[:3])
+        growing.descend(seconds, thawed(x), links, thresholds, members, out)
         return out
 
     def best(self, leaves: int) -> "Nodes":
@@ -120,13 +115,13 @@ def grow(
     y = np.asarray(y / unit, float)
     # Whole weights stay whole, so that their sums are exact.
     weight_unit = 1.0 if weights is None or 1e-9 < weights.max() < 1e9 else _unit(weights)
-    weights = np.ones(n) if weights is None else weights / weight_unit
+    even, weights = weights is None, np.ones(n) if weights is None else weights / weight_unit
     seconds = n * features * math.log2(n + 1) * 6e-6
     entries, widths = _entries(x, sizes, seconds)
     logs = np.arange(n + 1.0) * np.log(np.arange(n + 1.0).clip(1)) if entropy else _NO_LOGS
     scratch = weights.copy(), np.zeros(n, np.int64), np.empty((4, classes + 3))
     least = min(limits.min_leaf, n), limits.min_share * float(weights.sum())
-    rows = Rows(thawed(x), widths, weights, *scratch, logs, *least)
+    rows = Rows(thawed(x), widths, weights, *scratch, logs, *least, even)
     depth = min(
         n, n if limits.max_depth is None else limits.max_depth, (limits.max_leaves or n) - 1
     )
@@ -174,8 +169,9 @@ def _sort(
     x: Floats, sizes: Indices, entries: Indices, widths: Floats, seconds: float, part: slice
 ) -> None:
     columns = x[:, part].T.copy()
-    entries[part] = columns.argsort()
-    growing.rank(seconds, columns, entries[part], sizes[part], widths[part])
+    if not growing.rank_whole(seconds, columns, entries[part], widths[part]):
+        entries[part] = columns.argsort()
+        growing.rank(seconds, columns, entries[part], sizes[part], widths[part])
     entries[part].sort()  # equal values by row, which is quicker than a stable sort at first
 
 

@@ -47,7 +47,7 @@ class Tree(Supervised):
     def leaves(self) -> int:
         return len(self.nodes.links) // 2 + 1
 
-    @cached_property
+    @property
     def importances(self) -> Mapping[str, float]:
         """Each feature's share of the fall in impurity, in the order of `features`."""
         shares = self.nodes.importances(len(self.features)).tolist()
@@ -70,6 +70,13 @@ class Tree(Supervised):
     def outputs(self, x: Floats) -> Floats:
         values = self.nodes.values.take(self.nodes.leaves(x), axis=0)
         return values if self.schema.classes else values[:, 0]
+
+    def choices(self, x: Floats) -> Indices:
+        return self._likeliest.take(self.nodes.leaves(x))
+
+    @cached_property
+    def _likeliest(self) -> Indices:
+        return self.nodes.values.argmax(1)  # type: ignore[no-any-return]
 
     def to_dict(self) -> dict[str, Any]:
         shape = {"depth": self.depth, "leaves": self.leaves, "importances": dict(self.importances)}
@@ -99,9 +106,6 @@ class Tree(Supervised):
         )
         _check(nodes, schema)
         return cls(schema, saved["criterion"], Limits(**saved["limits"]).checked(), nodes)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "importances"}
 
 
 def _whole(saved: Any, count: int) -> Indices:

@@ -28,7 +28,7 @@ def prediction_charts(model: Supervised, data: Dataset | None, seed: int) -> lis
         return []
 
     def predicted(grid: Floats) -> Any:
-        return model.choose(grid, model.outputs(grid)) if classes else model.outputs(grid)
+        return model.choices(grid) if classes else model.outputs(grid)
 
     def line(ax: Any) -> None:
         grid = np.linspace(*_ends(x[:, 0]), 4 * _STEPS)
