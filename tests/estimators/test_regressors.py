@@ -223,3 +223,27 @@ def test_without_scikit_learn():
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "MissingExtraError" in error
     assert 'pip install ".[sklearn]"' in error
+
+
+@pytest.mark.parametrize("name", EVERY)
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame, sparse.csr_array])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_predict_refuses_a_gap_even_where_it_does_not_matter(name, form, bad):
+    x, y = table()
+    model = getattr(estimators, name)().fit(x, y[:, 0])
+    for column in 0, 3:  # the lasso gives the second a 0
+        new = x.copy()
+        new[17, column] = bad
+        with pytest.raises(ValueError, match=r"NaN|infinity"):
+            model.predict(form(new))
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(60) % 3])
+def test_the_score_is_scikit_learns(weights):
+    x, y = table()
+    frame = pd.DataFrame(x, columns=list("abcd")).astype({"a": int, "b": "f4"})
+    for fitted, scored in (y[:, 0], y[:, 1]), (y, y), (y[:, 0], np.ones(60)), (np.ones(60),) * 2:
+        ours, theirs = (
+            each().fit(frame, fitted) for each in (LinearRegression, peer.LinearRegression)
+        )
+        assert_digits(ours.score(frame, scored, weights), theirs.score(frame, scored, weights), 11)

@@ -23,6 +23,10 @@ class GradientDescentRegressor(Regressor):
         coef_, intercept_: As for `LinearRegression`.
         n_iter_: The steps taken; the most of any target.
         fit_: The result of `descend`, with its `history`; a list of them if y is 2-D.
+
+    >>> model = GradientDescentRegressor().fit([[1], [2], [3], [4]], [3, 5, 6, 9])
+    >>> model.coef_.round(6).tolist(), model.fit_.converged
+    ([1.9], True)
     """
 
     def __init__(

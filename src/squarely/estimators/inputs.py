@@ -14,6 +14,7 @@ from squarely.kernels.inputs import Array
 from squarely.moments import Moments, merge
 from squarely.sources.arrays import Matrix, MatrixColumns
 from squarely.sources.base import Chunk, Column, Field
+from squarely.sources.libraries import origin
 
 _BLOCK = 1 << 21  # cells of a sparse matrix that are dense at a time
 
@@ -28,6 +29,24 @@ class _Sparse(Matrix):
             loose: Any = {field: values[rows] for field, values in self._beside.items()}
             columns = MatrixColumns(block, self.names, loose)
             yield Chunk(columns, len(block), rows.start, lambda r, top=rows.start: f"row {top + r}")  # type: ignore[misc]
+
+
+def plain(given: Any, *dimensions: int) -> Array | None:
+    """An array or pandas object of real numbers, as an array; or None for anything else.
+
+    scikit-learn would pass these as they are, but takes longer to say so than a small fit takes.
+    """
+    if origin(given)[0] == "pandas" and given.ndim in dimensions:
+        dtypes = set(given.dtypes.to_numpy()) if given.ndim == 2 else {given.dtype}
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes):
+            given = given.to_numpy()
+    if type(given) is np.ndarray and given.dtype.kind in "fiu" and given.ndim in dimensions:
+        return given if given.size else None
+    return None
+
+
+def is_finite(values: Array) -> bool:
+    return bool(np.isfinite(values).all())
 
 
 def blocks(x: Any) -> Iterator[tuple[slice, Array]]:
@@ -68,7 +87,9 @@ def checked_weights(given: Any, rows: int) -> Array | None:
     if given is None:
         return None
     given = np.full(rows, given) if np.isscalar(given) else given
-    weights: Array = check_array(given, ensure_2d=False, input_name="sample_weight")
+    weights = plain(given, 1)
+    if weights is None or not is_finite(weights):
+        weights = np.asarray(check_array(given, ensure_2d=False, input_name="sample_weight"))
     if weights.shape != (rows,):
         raise DataError(
             f"sample_weight has the shape {weights.shape}. Give one for each of the {rows:,} rows."

@@ -4,6 +4,7 @@ from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.validation import assert_all_finite
 
 from squarely.design import Dataset, Design, bind_new
 from squarely.errors import DataError
@@ -21,7 +22,12 @@ from squarely.moments import Moments, merge
 
 class _LeastSquares(Regressor):
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Add rows. The result is that of one `fit` to all the rows so far, not a step to it."""
+        """Add rows. The result is that of one `fit` to all the rows so far, not a step to it.
+
+        >>> model = LinearRegression().fit([[1], [2]], [3, 5])
+        >>> model.partial_fit([[3], [4]], [6, 9]).coef_.tolist()
+        [1.9]
+        """
         if not hasattr(self, "fit_"):
             return self.fit(X, y, sample_weight)
         targets, _ = self._read(X, y, sample_weight, reset=False)
@@ -59,6 +65,10 @@ class LinearRegression(_LeastSquares):
         intercept_: A number, or one for each target.
         fit_: The `squarely.Fit`, with errors, tests and plots; a list of them if y is 2-D. With
             `positive`, it is a `Penalised`, since the usual errors do not hold at a bound.
+
+    >>> model = LinearRegression().fit([[1], [2], [3], [4]], [3, 5, 6, 9])
+    >>> model.coef_.tolist(), model.fit_.std_err.round(3).tolist()
+    ([1.9], [0.725, 0.265])
     """
 
     def __init__(
@@ -100,6 +110,10 @@ class PolynomialRegression(_LeastSquares):
 
     Unlike a pipeline of `PolynomialFeatures`, it keeps its digits when a feature is far from 0.
     `coef_` is in the order of `terms_`; the other attributes are as for `LinearRegression`.
+
+    >>> model = PolynomialRegression().fit([[1], [2], [3], [4]], [2, 5, 10, 17])
+    >>> model.terms_, model.coef_.tolist()
+    (['x', 'x^2'], [0.0, 1.0])
     """
 
     def __init__(self, degree: int = 2, *, fit_intercept: bool = True) -> None:
@@ -108,6 +122,7 @@ class PolynomialRegression(_LeastSquares):
 
     @property
     def terms_(self) -> list[str]:
+        """The name of each entry of `coef_`."""
         model: LinearModel = self._models()[0]
         return model.terms[model.design.formula.intercept :]
 
@@ -116,7 +131,14 @@ class PolynomialRegression(_LeastSquares):
         super().__setstate__(deepcopy(state))
 
     def predict(self, X: Any) -> Floats:
+        """From powers about the centre of the fitted rows, which `coef_` could not match.
+
+        >>> model = PolynomialRegression().fit([[2021], [2022], [2023], [2024]], [2, 5, 10, 17])
+        >>> model.predict([[2025]]).tolist()
+        [26.0]
+        """
         X = self._new(X)
+        assert_all_finite(X, estimator_name=type(self).__name__, input_name="X")
         values = np.empty((X.shape[0], len(self._models())))
         for rows, block in blocks(X):
             for at, model in enumerate(self._models()):

@@ -43,7 +43,11 @@ class _Penalised(Regressor):
 
 
 class Ridge(_Penalised):
-    """Minimises `‖y − Xw‖² + alpha × ‖w‖²`. `alpha` may have a value for each target."""
+    """Minimises `‖y − Xw‖² + alpha × ‖w‖²`. `alpha` may have a value for each target.
+
+    >>> Ridge(alpha=2).fit([[1], [2], [3]], [2, 4, 6]).coef_.tolist()
+    [1.0]
+    """
 
     def __init__(
         self,
@@ -71,7 +75,11 @@ class Ridge(_Penalised):
 
 
 class ElasticNet(_Penalised):
-    """Minimises `MSE / 2 + alpha × (l1_ratio × ‖w‖₁ + (1 − l1_ratio) × ‖w‖² / 2)`."""
+    """Minimises `MSE / 2 + alpha × (l1_ratio × ‖w‖₁ + (1 − l1_ratio) × ‖w‖² / 2)`.
+
+    >>> ElasticNet(alpha=1, l1_ratio=0.5).fit([[-1], [1]], [-2, 2]).coef_.tolist()
+    [1.0]
+    """
 
     def __init__(
         self,
@@ -106,6 +114,7 @@ class ElasticNet(_Penalised):
 
     @property
     def sparse_coef_(self) -> Any:
+        """`coef_` as a CSR matrix, with a row for each target."""
         return sparse.csr_matrix(np.atleast_2d(self.coef_))
 
     def _penalty(self) -> Penalty:
@@ -113,7 +122,11 @@ class ElasticNet(_Penalised):
 
 
 class Lasso(ElasticNet):
-    """Minimises `MSE / 2 + alpha × ‖w‖₁`."""
+    """Minimises `MSE / 2 + alpha × ‖w‖₁`.
+
+    >>> Lasso(alpha=0.5).fit([[1, 0], [2, 1], [3, 1], [4, 0]], [2, 4, 6, 8]).coef_.tolist()
+    [1.6, 0.0]
+    """
 
     def __init__(
         self,

@@ -156,7 +156,7 @@ def solve_path(gram: Floats, l1: Floats, l2: Floats, positive: bool, out: Floats
         for j in range(size):
             work[_L1, j], work[_L2, j] = l1[row, j], l2[row, j]
         drift = _drift(work, active, count)
-        stale, settled, most = drift > 0.0, False, 1 + count // 8
+        stale, settled, eager = drift > 0.0, False, True
         patience = count // _STEP_COST if drift < 0.99 and count > 4 * _STEP_COST else 0
         for _ in range(100 + 20 * size):
             if stale and not patience:
@@ -165,6 +165,7 @@ def solve_path(gram: Floats, l1: Floats, l2: Floats, positive: bool, out: Floats
             _copy_row(work, _PULL, 1.0, gram, size)
             for i in range(count):
                 _add_row(work, _PULL, -work[_COEF, active[i]], gram, active[i])
+            most = 1 + count // 8 if eager else 1
             joined = _admit(work, factor, gram, active, count, most, positive) if settled else 0
             count += joined
             if settled and not joined:
@@ -182,7 +183,7 @@ def solve_path(gram: Floats, l1: Floats, l2: Floats, positive: bool, out: Floats
             futile = joined == 1 and leaving == count - 1 and not share  # its pull was rounding
             settled = leaving < 0
             if not settled:
-                most = most if share else 1
+                eager &= share > 0.0
                 work[_COEF, active[leaving]] = work[_SIGN, active[leaving]] = 0.0
                 _remove(factor, active, count, leaving)
                 count -= 1

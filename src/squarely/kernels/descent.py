@@ -11,12 +11,13 @@ import numpy as np
 
 from squarely.kernels.across import total
 from squarely.kernels.jit import Kernel, helper
-from squarely.kernels.lanes import WIDTH, Floats, Indices, load, spread, store
+from squarely.kernels.lanes import WIDTH, Floats, Indices, load, prefetch, spread, store
 
 # ANSWER is the point, or an average of the points so far. BEND is the gradient's last change.
 POINT, VELOCITY, GRADIENT, BEND, ANSWER = range(5)
 STEP, MARK, FILLED = range(3)
 
+_AHEAD = 6  # rows that are on their way from memory
 _RECENCY = 4.0  # the average weighs step t as t³ (Shamir and Zhang, 2013)
 
 
@@ -102,9 +103,12 @@ def row_steps(
     Under a rate that decays, the answer is an average, in which the rows' noise cancels.
     """
     state, clock, width = walk.state, walk.clock, walk.state.shape[1]
-    for row in order:
+    for place, row in enumerate(order):
         if clock[STEP] >= last:
             return
+        soon = np.int64(rows.ctypes.data) + 8 * width * order[min(place + _AHEAD, len(order) - 1)]
+        for line in range(0, 8 * width, 64):
+            prefetch(soon + line)
         parts = spread(0.0)
         for at in range(0, width, WIDTH):
             parts = parts + load(rows, row, at) * load(state, POINT, at)

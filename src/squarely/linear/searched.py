@@ -44,6 +44,7 @@ class Searched(LinearModel, Shown):
 
     @property
     def aliased(self) -> list[str]:
+        """The terms that earlier ones determine, whose coefficients are NaN."""
         return [self.coding.terms[at] for at in np.flatnonzero(np.isnan(self.coef))]
 
     @property
@@ -53,6 +54,7 @@ class Searched(LinearModel, Shown):
 
     @property
     def rmse(self) -> float:
+        """The root of `mse`, in the units of the target."""
         return math.sqrt(self._loss[0]) / self.surface.target_scale
 
     @property
@@ -66,7 +68,12 @@ class Searched(LinearModel, Shown):
         return 1 - float(self._loss[0]) / (total or math.nan)
 
     def loss_at(self, coefs: Any) -> Floats:
-        """The MSE on the fitted rows of other coefficients: shape (..., terms) gives (...)."""
+        """The MSE on the fitted rows of other coefficients: shape (..., terms) gives (...).
+
+        >>> import squarely as sq
+        >>> sq.descend([1, 2, 3], [2, 4, 6]).loss_at([[0, 2], [1, 2]]).tolist()
+        [0.0, 1.0]
+        """
         given = np.asarray(coefs, float)
         if given.shape[-1:] != self.coef.shape:
             raise OptionError(
@@ -78,7 +85,12 @@ class Searched(LinearModel, Shown):
         return surface.mse(losses).reshape(given.shape[:-1])[()]
 
     def table(self) -> Table:
-        """`term` and `coef`."""
+        """`term` and `coef`.
+
+        >>> import squarely as sq
+        >>> sq.ridge([1, 2, 3], [2, 4, 6], alpha=3).table()["coef"].round(6).tolist()
+        [2.0, 1.0]
+        """
         return Table({"term": self.terms, "coef": self.coef})
 
     @cached_property

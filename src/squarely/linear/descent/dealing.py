@@ -52,12 +52,15 @@ def hands(data: Dataset, scaling: Scaling, seed: int) -> Hands:
 
 
 def _repeated(hand: Hand, size: int, random: np.random.Generator) -> Hands:
-    """Few rows are standardised once, and each hand has more epochs than the last."""
-    epochs = 1.0
+    """Few rows are standardised once. A shuffled epoch is followed by the same one backwards,
+    which cancels most of the noise of its order."""
+    pairs = 1.0
     while True:
-        order = random.permuted(np.tile(hand.order, (int(epochs), 1)), axis=1)
-        yield hand._replace(order=order.ravel())
-        epochs = min(1.3 * epochs, 1 + 8 * size / len(hand.order))
+        there = random.permuted(hand.order[None].repeat(int(pairs), 0), axis=1)
+        order = np.concatenate([there, there[:, ::-1]], 1).ravel()
+        for top in range(0, len(order), 8 * size):
+            yield hand._replace(order=order[top : top + 8 * size])
+        pairs = min(1.3 * pairs, 1 + 4 * size / len(hand.order))
 
 
 def _from_memory(scaling: Scaling, batch: Batch, size: int, random: np.random.Generator) -> Hands:

@@ -21,7 +21,13 @@ _FIGURES = {"converged": bool, "learning_rate": float, "momentum": float, "sched
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """The MSE and the coefficients after each step, from step 0. Later steps are thinned."""
+    """The MSE and the coefficients after each step, from step 0. Later steps are thinned.
+
+    >>> import squarely as sq
+    >>> history = sq.descend([1, 2, 3], [2, 4, 6], learning_rate=0.25).history
+    >>> history.coef[:3, 1].round(6).tolist()
+    [0.0, 1.0, 1.5]
+    """
 
     step: Indices
     loss: Floats
@@ -29,7 +35,12 @@ class History:
     terms: tuple[str, ...]
 
     def table(self) -> Table:
-        """`step`, `loss`, and a column for each term."""
+        """`step`, `loss`, and a column for each term.
+
+        >>> import squarely as sq
+        >>> sq.descend([1, 2, 3], [2, 4, 6]).history.table().columns
+        ('step', 'loss', 'Intercept', 'x')
+        """
         names = [f"`{term}`" if term in ("step", "loss") else term for term in self.terms]
         coefs = dict(zip(names, self.coef.T, strict=True))
         return Table({"step": self.step, "loss": self.loss, **coefs})
@@ -64,6 +75,7 @@ class Descent(Searched):
 
     @property
     def steps(self) -> int:
+        """How many were taken."""
         return int(self.marks[-1])
 
     @property
@@ -73,6 +85,7 @@ class Descent(Searched):
 
     @cached_property
     def history(self) -> History:
+        """The loss and the coefficients, step by step."""
         surface, vectors = self.surface, doubled(self.trail)
         coef = surface.for_user(surface.raw(vectors)[0], self._least.solution)
         loss = surface.mse(surface.losses(vectors))
@@ -96,17 +109,29 @@ class Descent(Searched):
         return float(surface.mse(surface.apart(self.centred, best)))
 
     def table(self) -> Table:
-        """`term`, `coef`, and the `exact` one beside it."""
+        """`term`, `coef`, and the `exact` one beside it.
+
+        >>> import squarely as sq
+        >>> sq.descend([1, 2, 3], [2, 4, 6]).table()["exact"].tolist()
+        [0.0, 2.0]
+        """
         return Table({"term": self.terms, "coef": self.coef, "exact": self.exact})
 
     def save(self, path: PathName) -> None:
-        """Write a JSON model file, atomically, for `squarely.load`."""
+        """Write a JSON model file, atomically, for `squarely.load`.
+
+        >>> import squarely as sq
+        >>> sq.descend([1, 2, 3], [2, 4, 6]).save("model.json")
+        >>> sq.load("model.json").converged
+        True
+        """
         figures = {name: getattr(self, name) for name in (*_FIGURES, "batch_size")}
         history = {"marks": self.marks.tolist(), "trail": self.trail.tolist()}
         modelfile.write(path, "descent", self._encoded() | figures | history)
 
     @classmethod
     def decode(cls, saved: Json) -> "Descent":
+        """The model that `save` wrote."""
         fields, count = cls._decoded(saved), len(saved["marks"])
         figures: Any = {name: kind(saved[name]) for name, kind in _FIGURES.items()}
         return cls(

@@ -57,9 +57,11 @@ def ridge(
     >>> ridge([1, 2, 3], [2, 4, 6], alpha=2, standardize=False).coef.tolist()
     [2.0, 1.0]
     """
-    options = {"degree": degree, "intercept": intercept, "weights": weights, "groups": cluster}
-    penalty = Penalty(True, 0.0, bool(standardize), bool(positive))
-    return _fit(x, data if y is None else y, options, penalty, alpha, folds, choose, seed)
+    penalty, y = Penalty(True, 0.0, bool(standardize), bool(positive)), data if y is None else y
+    rows = bind(x, y, degree=degree, intercept=intercept, weights=weights, groups=cluster)
+    if cluster is None:
+        rows.source.expect_one_pass()
+    return penalise_dataset(rows, penalty, alpha, folds, choose, seed)
 
 
 def lasso(
@@ -87,21 +89,17 @@ def lasso(
     >>> lasso([[1, 0], [2, 1], [3, 1], [4, 0]], [2, 4, 6, 8], alpha=0.5).selected
     ['x1']
     """
-    options = {"degree": degree, "intercept": intercept, "weights": weights, "groups": cluster}
-    penalty = Penalty.mixed(l1_ratio, standardize, positive)
-    return _fit(x, data if y is None else y, options, penalty, alpha, folds, choose, seed)
-
-
-def _fit(x: Any, y: Any, options: dict[str, Any], *how: Any) -> Penalised:
-    rows = bind(x, y, **options)
-    if options["groups"] is None:
+    penalty, y = Penalty.mixed(l1_ratio, standardize, positive), data if y is None else y
+    rows = bind(x, y, degree=degree, intercept=intercept, weights=weights, groups=cluster)
+    if cluster is None:
         rows.source.expect_one_pass()
-    return penalise_dataset(rows, *how)
+    return penalise_dataset(rows, penalty, alpha, folds, choose, seed)
 
 
 def penalise_dataset(
     data: Dataset, penalty: Penalty, alpha: Alphas, folds: int, choose: str, seed: int
 ) -> Penalised:
+    """The fit at one alpha, or at the one of several that cross-validation chooses."""
     if choose not in ("best", "1se"):
         raise OptionError(f"choose cannot be {choose!r}. Use best, or 1se for a simpler model.")
     alphas = _checked(alpha)

@@ -20,7 +20,7 @@ RIGID = 1e150  # a penalty that leaves nothing, and yet overflows nothing
 _ALPHAS = 100
 _NULL = 1e-14  # of the greatest eigenvalue: what rounding could make of a zero
 _THREADED = 64  # columns, from which a path repays handing to a thread
-_FEW = 6  # alphas, for which a factor each is quicker than one eigendecomposition
+_FEW = 6  # alphas, for which the active-set method is quicker than an eigendecomposition
 
 
 class Penalty(NamedTuple):
@@ -92,14 +92,9 @@ class Problems:
 
     def paths(self, alphas: Floats) -> Floats:
         """Raw coefficients of shape (sets, alphas, columns), for alphas that fall."""
-        l2 = self.l2[self.free]
-        # Far apart scales would spoil an eigendecomposition.
-        if self.penalty.selects or not (len(l2) and l2.max() < 1e6 * l2.min()):
-            points = self._by_active_set(alphas)
-        elif len(alphas) <= _FEW and float(l2.min()) * float(alphas[-1]) > 1e-7 and not self._wide:
-            points = self._by_factors(alphas)
-        else:
-            points = self._by_spectrum(alphas)
+        points = (
+            self._by_spectrum(alphas) if self._is_smooth(alphas) else self._by_active_set(alphas)
+        )
         return points * (self.unit * self._inverse)[:, None]  # type: ignore[no-any-return]
 
     def may_exceed(self, alpha: float, squares: float) -> bool:
@@ -142,6 +137,13 @@ class Problems:
         values, vectors = np.linalg.eigh(span.swapaxes(1, 2) @ (grams @ span))
         return values, span @ vectors
 
+    def _is_smooth(self, alphas: Floats) -> bool:
+        """Whether one eigendecomposition serves every alpha. Far apart scales would spoil it."""
+        l2 = self.l2[self.free]
+        if self.penalty.selects or not len(l2) or l2.max() >= 1e6 * l2.min():
+            return False
+        return len(alphas) > _FEW or self._wide or float(l2.min()) * float(alphas[-1]) < 1e-7
+
     def _by_spectrum(self, alphas: Floats) -> Floats:
         roots = self.free / np.sqrt(self.l2 + ~self.free)
         values, vectors = self._decomposed(self._gram * roots[:, None] * roots[:, :, None])
@@ -149,11 +151,6 @@ class Problems:
         vectors *= roots[:, :, None]
         along: Floats = self.pull[:, None] @ vectors / (values[:, None] + alphas[:, None])
         return along @ vectors.swapaxes(1, 2)
-
-    def _by_factors(self, alphas: Floats) -> Floats:
-        grams, each = self._gram[:, None].repeat(len(alphas), 1), np.arange(self.pull.shape[1])
-        grams[:, :, each, each] += _strengths(alphas, self.l2) + ~self.free[:, None]
-        return np.linalg.solve(grams, self.pull[:, None, :, None])[..., 0]
 
     def _by_active_set(self, alphas: Floats) -> Floats:
         l1, l2 = _strengths(alphas, self.l1), _strengths(alphas, self.l2)

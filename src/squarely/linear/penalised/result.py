@@ -30,7 +30,13 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Path:
-    """The fit at each alpha, the largest first. Only cross-validation gives the last two."""
+    """The fit at each alpha, the largest first. Only cross-validation gives the last two.
+
+    >>> import squarely as sq
+    >>> path = sq.lasso([1, 2, 3, 4], [2, 4, 6, 8], alpha=[0.5, 5], standardize=False).path
+    >>> path.alphas.tolist(), path.coef[:, 1].round(6).tolist()
+    ([5.0, 0.5], [0.0, 1.6])
+    """
 
     alphas: Floats
     coef: Floats  # alphas by terms, in the units of the data
@@ -40,7 +46,12 @@ class Path:
     cv_se: Floats | None = None
 
     def table(self) -> Table:
-        """`alpha`, then any `cv_mse` and `cv_se`, then a column for each term."""
+        """`alpha`, then any `cv_mse` and `cv_se`, then a column for each term.
+
+        >>> import squarely as sq
+        >>> sq.ridge([1, 2, 3, 4], [3, 5, 6, 9]).path.table().columns
+        ('alpha', 'cv_mse', 'cv_se', 'Intercept', 'x')
+        """
         columns = {"alpha": self.alphas}
         if self.cv_mse is not None and self.cv_se is not None:
             columns |= {"cv_mse": self.cv_mse, "cv_se": self.cv_se}
@@ -74,6 +85,7 @@ class Penalised(Searched):
 
     @property
     def standardize(self) -> bool:
+        """Whether the penalty is on the coefficients of columns of variance 1."""
         return self.penalty.standardize
 
     @property
@@ -110,7 +122,13 @@ class Penalised(Searched):
         return Path(frozen(alphas), frozen(coef), frozen(standardized), self.coding.terms, *scores)
 
     def save(self, path: PathName) -> None:
-        """Write a JSON model file, atomically, for `squarely.load`."""
+        """Write a JSON model file, atomically, for `squarely.load`.
+
+        >>> import squarely as sq
+        >>> sq.ridge([1, 2, 3], [2, 4, 6], alpha=3).save("model.json")
+        >>> sq.load("model.json").alpha
+        3.0
+        """
         curve = self.curve and {
             name: nullable(value) if isinstance(value, np.ndarray) else value
             for name, value in self.curve._asdict().items()
@@ -120,6 +138,7 @@ class Penalised(Searched):
 
     @classmethod
     def decode(cls, saved: Json) -> "Penalised":
+        """The model that `save` wrote."""
         given, curve, alpha = saved["penalty"], saved["curve"], float(saved["alpha"])
         flags = {name: bool(given[name]) for name in ("ridge", "standardize", "positive")}
         if curve:
