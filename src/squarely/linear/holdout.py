@@ -3,7 +3,7 @@
 from functools import partial, reduce
 from typing import Any
 
-from squarely.design import Batch, Dataset
+from squarely.design import Dataset
 from squarely.design.dataset import check_usable
 from squarely.design.splits import Split, all_but_each
 from squarely.errors import OptionError
@@ -56,7 +56,8 @@ class Holdout:
             self._within = contest.validate(degree) if cv else None
         self._data, self.training = data, split.training(data)
         if count and not auto:
-            self._folds = self.training.scan(partial(_by_fold, split, self.precise), merge_each)
+            by_fold = partial(split.moments_of, precise=self.precise)
+            self._folds = self.training.scan(by_fold, merge_each)
             self.moments = reduce(merge, self._folds)
             check_usable(data.design, self.moments)
             check_folds(self._folds)
@@ -71,7 +72,3 @@ class Holdout:
         if not self._split.test_size:
             return within
         return on_test_set(fit, self._data, self._split, within)
-
-
-def _by_fold(split: Split, precise: bool, batch: Batch) -> list[Moments]:
-    return [part.moments(precise) for part in split.by_fold(batch)]
