@@ -63,12 +63,20 @@ def confusion_matrix(
 
 
 def precision_score(y_true: ArrayLike, y_pred: ArrayLike, **options: Any) -> Any:
-    """Of the rows predicted as a class, the share that are. The options are `f1_score`'s."""
+    """Of the rows predicted as a class, the share that are. The options are `f1_score`'s.
+
+    >>> precision_score([0, 1, 1, 1], [0, 1, 0, 0])
+    1.0
+    """
     return _rate(0, y_true, y_pred, **options)
 
 
 def recall_score(y_true: ArrayLike, y_pred: ArrayLike, **options: Any) -> Any:
-    """Of the rows of a class, the share that are found. The options are `f1_score`'s."""
+    """Of the rows of a class, the share that are found. The options are `f1_score`'s.
+
+    >>> recall_score([0, 0, 1, 1], [0, 0, 1, 0])
+    0.5
+    """
     return _rate(1, y_true, y_pred, **options)
 
 

@@ -22,6 +22,12 @@ class ClassScores(Summarised):
     With more, they are plain means over the classes for which they are defined. `confusion` has a
     row for each actual class, and a column for each predicted one. `baseline` is the accuracy of
     always guessing `majority`, the commonest class in training.
+
+    >>> import squarely as sq
+    >>> model = sq.logistic([1, 2, 3, 4, 5, 6], ["no", "no", "yes", "no", "yes", "yes"])
+    >>> scores = model.score([1, 2, 5, 6], ["no", "yes", "yes", "yes"])
+    >>> scores.precision, scores.confusion.tolist()
+    (1.0, [[1, 0], [1, 2]])
     """
 
     accuracy: float
@@ -59,18 +65,27 @@ class ClassScores(Summarised):
 
     @property
     def positive(self) -> Level | None:
+        """Of two classes, the last."""
         return self.classes[1] if len(self.classes) == 2 else None
 
     @property
     def confusion_matrix(self) -> NDArray[Any]:
+        """`confusion`, under scikit-learn's name."""
         return self.confusion
 
     def table(self) -> Table:
-        """Precision, recall and F1 for each class, and how many rows it has."""
+        """Precision, recall and F1 for each class, and how many rows it has.
+
+        >>> import squarely as sq
+        >>> model = sq.logistic([1, 2, 3, 4, 5, 6], ["no", "no", "yes", "no", "yes", "yes"])
+        >>> model.score([1, 2, 6], ["no", "yes", "yes"]).table()["recall"].tolist()
+        [1.0, 0.5]
+        """
         each = dict(zip(("precision", "recall", "f1"), rates(self.confusion), strict=True))
         return Table({"class": self.classes, **each, "n": self.confusion.sum(1)})
 
     def to_dict(self) -> dict[str, Any]:
+        """The figures that `--json` prints."""
         return vars(self) | {"confusion": self.confusion.tolist(), "positive": self.positive}
 
 

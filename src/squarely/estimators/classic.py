@@ -76,6 +76,7 @@ class Supervised(Classic):
     """A subclass stores its parameters, and says in `_model` how to fit."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """`X` is (rows, features), and `y` has a value for each row."""
         return self._fit(X, y, sample_weight)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -87,6 +88,7 @@ class Supervised(Classic):
 
 class PlainRegressor(RegressorMixin, Supervised):  # type: ignore[misc]
     def predict(self, X: Any) -> Floats:
+        """A number for each row of X."""
         return self._evaluated(X, "outputs")  # type: ignore[no-any-return]
 
     def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -97,6 +99,7 @@ class PlainRegressor(RegressorMixin, Supervised):  # type: ignore[misc]
 
 class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
     def predict(self, X: Any) -> Any:
+        """The likeliest of `classes_` for each row of X."""
         places = self._evaluated(X, "choices")
         return self.classes_[self._places].take(places)
 
@@ -105,6 +108,7 @@ class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
         return self._for_all_classes(self._evaluated(X, "outputs"), 0.0)
 
     def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithms of `predict_proba`."""
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 

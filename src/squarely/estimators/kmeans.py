@@ -37,6 +37,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Cl
         self.max_iter, self.tol, self.random_state = max_iter, tol, random_state
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find `cluster_centers_`, and each row's cluster in `labels_`."""
         X = self._checked(X, dtype=np.float64, order="C")
         data = self._dataset(X, "unsupervised", None, sample_weight)
         self.fit_ = model = fit_kmeans(data, self._settings())
@@ -48,6 +49,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Cl
         return self
 
     def predict(self, X: Any) -> Indices:
+        """Each row's nearest centre."""
         return self._evaluated(X, "outputs")  # type: ignore[no-any-return]
 
     def transform(self, X: Any) -> Floats:

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from squarely.design import Dataset
+from squarely.design.options import check_number
 from squarely.estimators.classic import Classifier, PlainRegressor, Supervised
-from squarely.linear.searched import check_number
 from squarely.models.knn.fitting import check_options, fit_knn
 
 
@@ -18,6 +18,7 @@ class _Neighbors(Supervised):
         self.n_neighbors, self.weights, self.standardize = n_neighbors, weights, standardize
 
     def fit(self, X: Any, y: Any) -> Self:  # type: ignore[override]
+        """Keep a copy of the rows, arranged for searching."""
         check_options(self.n_neighbors, self.weights)
         self._fit(X, y)
         self.n_samples_fit_ = self.fit_.n
@@ -26,7 +27,12 @@ class _Neighbors(Supervised):
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
-        """The distances and rows of the nearest training rows; with no X, to each of the others."""
+        """The distances and rows of the nearest training rows; with no X, to each of the others.
+
+        >>> model = KNeighborsRegressor(1).fit([[0], [1], [9]], [1, 2, 7])
+        >>> [each.tolist() for each in model.kneighbors([[7]])]
+        [[[2.0]], [[2]]]
+        """
         check_is_fitted(self)
         k, most = self.fit_.k if n_neighbors is None else n_neighbors, self.fit_.n - (X is None)
         check_number("n_neighbors", k, f"a whole number from 1 to {most:,}", 1, most)

@@ -34,6 +34,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Classic):  # type: 
         self.copy, self.svd_solver, self.random_state = copy, svd_solver, random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Find `components_`, and the variance along each."""
         self.fit_ = model = fit_dataset(
             self._dataset(self._checked(X), "unsupervised"), self.n_components
         )
@@ -47,10 +48,12 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Classic):  # type: 
         return self
 
     def transform(self, X: Any) -> Floats:
+        """Each row's place along each component."""
         places: Floats = self._evaluated(X, "outputs")
         return places / self._spreads() if self.whiten else places
 
     def inverse_transform(self, X: Any) -> Floats:
+        """The rows at these places."""
         check_is_fitted(self)
         places = check_array(X, dtype=np.float64)
         return self.fit_.inverse_transform(places * self._spreads() if self.whiten else places)  # type: ignore[no-any-return]

@@ -31,6 +31,7 @@ class _Tree(Supervised):
 
     @property
     def feature_importances_(self) -> Floats:
+        """Each feature's share of the fall in impurity."""
         check_is_fitted(self)
         return np.array(list(self.fit_.importances.values()))
 
@@ -39,10 +40,12 @@ class _Tree(Supervised):
         return self._evaluated(X, lambda x: self.fit_.nodes.leaves(x))  # type: ignore[no-any-return]
 
     def get_depth(self) -> int:
+        """The most questions that a row is asked."""
         check_is_fitted(self)
         return int(self.fit_.depth)
 
     def get_n_leaves(self) -> int:
+        """The number of leaves."""
         check_is_fitted(self)
         return int(self.fit_.leaves)
 

@@ -62,6 +62,7 @@ class Model(Shown, ABC):
 
     @property
     def design(self) -> Design:
+        """What the model reads from a table."""
         return self.schema.design
 
     @property
@@ -90,13 +91,24 @@ class Model(Shown, ABC):
         return self.schema.notes
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints. A subclass adds its own figures."""
+        """The figures that `--json` prints.
+
+        >>> import squarely as sq
+        >>> sq.kmeans([1, 2, 8, 9], 2).to_dict()["centers"]
+        [[1.5], [8.5]]
+        """
         names = ("features", "n", "dropped", "notes")
         own = {name: getattr(self, name) for name in names}
         return {"model": self.kind, **own, "missing": dict(self.missing)}
 
     def save(self, path: PathName) -> None:
-        """Write the model as JSON, for `squarely.load`."""
+        """Write the model as JSON, for `squarely.load`.
+
+        >>> import squarely as sq
+        >>> sq.kmeans([1, 2, 8, 9], 2).save("model.json")
+        >>> sq.load("model.json").predict([7]).tolist()
+        [1]
+        """
         modelfile.write(path, self.kind, self.schema.encode() | self.encode())
 
     @classmethod
@@ -146,6 +158,7 @@ class Supervised(Model):
 
     @property
     def formula(self) -> str:
+        """As fitted, with every term written out."""
         return str(self.design.formula)
 
     @property
@@ -171,11 +184,22 @@ class Supervised(Model):
         """A number or the likeliest label for each row, and NaN for a row that lacks a value.
 
         `new` is a table, matched by column name, or bare values in the order of the features.
+
+        >>> import squarely as sq
+        >>> model = sq.tree("dist ~ speed", "examples/cars.csv", max_depth=1)
+        >>> model.predict({"speed": [10, None]}).round(1).tolist()
+        [29.3, 29.3]
         """
         return self.apply(new, self._predict)
 
     def predict_proba(self, new: Any) -> Floats:
-        """A row for each row of `new`, with the probability of each of the `classes`."""
+        """A row for each row of `new`, with the probability of each of the `classes`.
+
+        >>> import squarely as sq
+        >>> model = sq.logistic([1, 2, 3, 4, 5, 6], ["no", "no", "yes", "no", "yes", "yes"])
+        >>> model.classes.tolist(), model.predict_proba([5]).round(2).tolist()
+        (['no', 'yes'], [[0.14, 0.86]])
+        """
         if not self.schema.classes:
             raise OptionError(
                 "This model predicts numbers, so it has no probabilities. Use predict, or fit "
@@ -184,11 +208,18 @@ class Supervised(Model):
         return self.evaluated(new)  # type: ignore[no-any-return]
 
     def score(self, x: Any = None, y: Any = None, *, weights: Any = True, data: Any = None) -> Any:
-        """`ClassScores`, or for a regression `Scores`: `score(x, y)`, or `score(table)`."""
+        """`ClassScores`, or for a regression `Scores`: `score(x, y)`, or `score(table)`.
+
+        >>> import squarely as sq
+        >>> model = sq.logistic([1, 2, 3, 4, 5, 6], ["no", "no", "yes", "no", "yes", "yes"])
+        >>> model.score([1, 2, 5, 6], ["no", "yes", "yes", "yes"]).accuracy
+        0.75
+        """
         x = data if x is None else x
         return self.score_on(bind_new(self.design, x, y, target=True, weights=weights))
 
     def score_on(self, data: Dataset) -> Any:
+        """`score`, for rows that are already bound."""
         from squarely.models.trials import scores, trial_on
 
         trial = trial_on(self, data)

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from squarely.design import Dataset
+from squarely.design.options import check_number
 from squarely.errors import ConvergenceWarning, DataError, OptionError, warn
 from squarely.kernels.centres import INERTIA, ROWS, WEIGHT
 from squarely.kernels.lanes import Floats
 from squarely.limits import MAX_RESTARTS
-from squarely.linear.searched import check_number
 from squarely.models.kmeans.lloyd import Run, best_run, draws, settle
 from squarely.models.kmeans.passes import Passes
 from squarely.models.kmeans.result import KMeans

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squarely.design import Batch, Dataset, bind_new
+from squarely.design.options import check_number
 from squarely.design.saving import numbers
 from squarely.errors import DataError
 from squarely.kernels.centres import ROWS
 from squarely.kernels.lanes import Floats, Indices
-from squarely.linear.searched import check_number
 from squarely.modelfile import Json
 from squarely.models.base import Model
 from squarely.models.kmeans.lloyd import Points, Run, Tally, best_run, settle
@@ -35,7 +35,13 @@ class ClusterScores(Summarised):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class KMeans(Model):
-    """Clusters are numbered from 0. Of centres that are equally near, a row takes the first."""
+    """Clusters are numbered from 0. Of centres that are equally near, a row takes the first.
+
+    >>> import squarely as sq
+    >>> model = sq.kmeans([1, 2, 3, 7, 8, 9], 2)
+    >>> model.centers.tolist(), model.sizes.tolist(), model.inertia
+    ([[2.0], [8.0]], [3, 3], 4.0)
+    """
 
     kind: ClassVar[str] = "kmeans"
 
@@ -56,6 +62,7 @@ class KMeans(Model):
 
     @property
     def k(self) -> int:
+        """The number of clusters."""
         return len(self.centers)
 
     @property
@@ -78,15 +85,33 @@ class KMeans(Model):
         return {"k": self.k, "seed": self.seed, **how, "start": start}
 
     def predict(self, new: Any) -> Any:
-        """Each row's cluster. A row that lacks a value gets NaN, which makes them all floats."""
+        """Each row's cluster. A row that lacks a value gets NaN, which makes them all floats.
+
+        >>> import squarely as sq
+        >>> model = sq.kmeans([1, 2, 3, 7, 8, 9], 2)
+        >>> model.predict([0, 6]).tolist()
+        [0, 1]
+        """
         return self.apply(new, self.evaluate)
 
     def transform(self, new: Any) -> Floats:
-        """A row for each row of `new`, with its distance to each centre."""
+        """A row for each row of `new`, with its distance to each centre.
+
+        >>> import squarely as sq
+        >>> model = sq.kmeans([1, 2, 3, 7, 8, 9], 2)
+        >>> model.transform([6]).tolist()
+        [[4.0, 2.0]]
+        """
         return self.evaluated(new, self.distances)  # type: ignore[no-any-return]
 
     def score(self, x: Any) -> ClusterScores:
-        """How near these rows are to the centres."""
+        """How near these rows are to the centres.
+
+        >>> import squarely as sq
+        >>> model = sq.kmeans([1, 2, 3, 7, 8, 9], 2)
+        >>> model.score([0, 6]).inertia
+        8.0
+        """
         data = x if isinstance(x, Dataset) else bind_new(self.design, x)
         found = data.scan(self._tally, Tally.merge, placed=False)
         sizes = tuple(found.sums[:, ROWS].astype(int).tolist())
@@ -95,7 +120,13 @@ class KMeans(Model):
         return ClusterScores(found.inertia, sum(sizes), sizes)
 
     def elbow(self, x: Any, up_to: int | None = None) -> Table:
-        """The inertia of these rows for each k. Past 10,000 rows, it is estimated from a sample."""
+        """The inertia of these rows for each k. Past 10,000 rows, it is estimated from a sample.
+
+        >>> import squarely as sq
+        >>> model = sq.kmeans([1, 2, 3, 7, 8, 9], 2)
+        >>> model.elbow([1, 2, 3, 7, 8, 9], 3)["inertia"].tolist()
+        [58.0, 4.0, 2.5]
+        """
         check_number("up_to", up_to, "a whole number from 1", 1)
         data = x if isinstance(x, Dataset) else bind_new(self.design, x)
         centres = self.centers

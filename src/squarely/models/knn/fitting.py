@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from squarely.design import Dataset
+from squarely.design.options import check_number
 from squarely.errors import DataError, OptionError
-from squarely.linear.searched import check_number
 from squarely.models.base import validated
 from squarely.models.knn.index import Index
 from squarely.models.knn.result import WEIGHTS, Neighbors

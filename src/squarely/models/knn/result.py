@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from squarely.design.options import check_number
 from squarely.design.saving import numbers
 from squarely.errors import DataError, SquarelyWarning, warn
 from squarely.kernels.lanes import Floats, Indices
-from squarely.linear.searched import check_number
 from squarely.modelfile import Json, PathName
 from squarely.models.base import Supervised
 from squarely.models.knn.index import Index
@@ -24,7 +24,13 @@ _TRIED = 1000  # rows that `by_k` predicts
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Neighbors(Supervised):
-    """Of rows that are equally near, the earlier counts. Of classes that tie, the first wins."""
+    """Of rows that are equally near, the earlier counts. Of classes that tie, the first wins.
+
+    >>> import squarely as sq
+    >>> model = sq.knn("dist ~ speed", "examples/cars.csv", k=3)
+    >>> model.k, model.task, model.predict([10]).tolist()
+    (3, 'regression', [26.0])
+    """
 
     kind: ClassVar[str] = "knn"
     remembers: ClassVar[bool] = True
@@ -48,6 +54,12 @@ class Neighbors(Supervised):
         """For each row of `new`: how far its neighbours are, nearest first, and which they are.
 
         They are numbered from 0 among the rows that were used. A row with a gap gets NaN and -1.
+
+        >>> import squarely as sq
+        >>> model = sq.knn([1, 2, 4, 8], ["a", "a", "b", "b"], k=2, standardize=False)
+        >>> distances, rows = model.neighbors([5])
+        >>> distances.tolist(), rows.tolist()
+        ([[1.0, 3.0]], [[2, 1]])
         """
         found = self.evaluated(new, self._neighbors)
         return found[:, 0], np.nan_to_num(found[:, 1], nan=-1).astype(np.int64)
@@ -71,7 +83,13 @@ class Neighbors(Supervised):
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def by_k(self, up_to: int | None = None, seed: int = 0) -> Table:
-        """How well each k predicts a training row from the others, for up to 1,000 of the rows."""
+        """How well each k predicts a training row from the others, for up to 1,000 of the rows.
+
+        >>> import squarely as sq
+        >>> model = sq.knn("dist ~ speed", "examples/cars.csv", k=3)
+        >>> model.by_k(4)["rmse"].round(1).tolist()
+        [20.1, 17.6, 16.4, 16.2]
+        """
         check_number("up_to", up_to, "a whole number from 1", 1)
         most = min(up_to or max(30, min(2 * self.k, 300)), self.n - 1)
         tried = np.random.default_rng(seed).choice(self.n, min(self.n, _TRIED), replace=False)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from squarely.design import Dataset, bind
+from squarely.design.options import check_number
 from squarely.errors import DataError
-from squarely.linear.searched import check_number
 from squarely.models.base import validated
 from squarely.models.logistic.conjugate import fit_rows
 from squarely.models.logistic.overview import Overview

@@ -49,6 +49,11 @@ class Logistic(Supervised):
 
     With two classes, `coef` and its kin have a value for each of the `terms`. With more, they have
     such a row for each class but the first. A penalised fit has no standard errors, tests or AIC.
+
+    >>> import squarely as sq
+    >>> model = sq.logistic([1, 2, 3, 4, 5, 6], ["no", "no", "yes", "no", "yes", "yes"])
+    >>> model.terms, model.odds_ratio.round(2).tolist()
+    (['Intercept', 'x'], [0.01, 3.37])
     """
 
     kind = "logistic"
@@ -86,10 +91,12 @@ class Logistic(Supervised):
 
     @property
     def std_err(self) -> Floats:
+        """Of each coefficient. NaN if it is aliased or penalised."""
         return self._shaped(self.errors)
 
     @property
     def z(self) -> Floats:
+        """Each coefficient over its standard error."""
         return self.coef / self.std_err
 
     @property
@@ -106,6 +113,7 @@ class Logistic(Supervised):
 
     @property
     def aliased(self) -> list[str]:
+        """The terms that earlier ones already account for, and that have no coefficient."""
         return [term for term, c in zip(self.terms, self.coefficients[0], strict=True) if c != c]
 
     @cached_property
@@ -115,10 +123,12 @@ class Logistic(Supervised):
 
     @property
     def df_resid(self) -> int:
+        """The rows times the classes but one, less the `rank`."""
         return self.n * len(self.coefficients) - self.rank
 
     @property
     def loglik(self) -> float:
+        """The log-likelihood, without any penalty."""
         return -self.deviance / 2
 
     @property
@@ -128,10 +138,12 @@ class Logistic(Supervised):
 
     @property
     def aic(self) -> float:
+        """Akaike's criterion: of models of the same rows, the lower is better."""
         return math.nan if self.l2 else self.deviance + 2 * self.rank
 
     @property
     def bic(self) -> float:
+        """The Bayesian criterion, which charges more for each coefficient."""
         return math.nan if self.l2 else self.deviance + math.log(self.n) * self.rank
 
     @property
@@ -139,7 +151,13 @@ class Logistic(Supervised):
         return {"l2": self.l2 or None, "standardize": None if self.standardize else False}
 
     def conf_int(self, level: float = 0.95) -> Table:
-        """Wald's intervals for the coefficients. Their exponentials bound the odds ratios."""
+        """Wald's intervals for the coefficients. Their exponentials bound the odds ratios.
+
+        >>> import squarely as sq
+        >>> model = sq.logistic([1, 2, 3, 4, 5, 6], ["no", "no", "yes", "no", "yes", "yes"])
+        >>> model.conf_int(0.9)["lower"].round(2).tolist()
+        [-9.82, -0.29]
+        """
         from statistics import NormalDist
 
         given: object = level
@@ -149,7 +167,13 @@ class Logistic(Supervised):
         return self._table(lower=self.coef - reach, upper=self.coef + reach)
 
     def table(self, level: float = 0.95) -> Table:
-        """Each coefficient with its error, test, interval and odds ratio."""
+        """Each coefficient with its error, test, interval and odds ratio.
+
+        >>> import squarely as sq
+        >>> model = sq.logistic([1, 2, 3, 4, 5, 6], ["no", "no", "yes", "no", "yes", "yes"])
+        >>> round(model.table().row("x")["p"], 3)
+        0.183
+        """
         ends = self.conf_int(level)
         tests = {name: getattr(self, name) for name in ("coef", "std_err", "z", "p")}
         return self._table(**tests, lower=ends.lower, upper=ends.upper, odds_ratio=self.odds_ratio)

@@ -25,6 +25,11 @@ class PCA(Model):
 
     Its largest entry is positive. A row of data is taken less `mean` and over `scale`, which is all
     ones unless the fit was to `standardize`. Variances divide by n - 1.
+
+    >>> import squarely as sq
+    >>> model = sq.pca([[0, 0], [3, 4], [6, 8]], 1)
+    >>> model.components.round(9).tolist(), model.explained_variance.round(9).tolist()
+    ([[0.6, 0.8]], [25.0])
     """
 
     kind = "pca"
@@ -41,6 +46,7 @@ class PCA(Model):
 
     @property
     def k(self) -> int:
+        """The number of components kept."""
         return len(self.components)
 
     @property
@@ -61,6 +67,7 @@ class PCA(Model):
 
     @property
     def names(self) -> list[str]:
+        """Of the components: "PC1", "PC2" and so on."""
         return [f"PC{at}" for at in range(1, self.k + 1)]
 
     @property
@@ -68,13 +75,25 @@ class PCA(Model):
         return {"k": self.k, "standardize": self.standardize or None}
 
     def transform(self, new: Any) -> Floats:
-        """Each row's place along each component, and NaN for a row that lacks a value."""
+        """Each row's place along each component, and NaN for a row that lacks a value.
+
+        >>> import squarely as sq
+        >>> model = sq.pca([[0, 0], [3, 4], [6, 8]], 1)
+        >>> model.transform([[6, 8]]).round(9).tolist()
+        [[5.0]]
+        """
         return self.evaluated(new)  # type: ignore[no-any-return]
 
     predict = transform
 
     def inverse_transform(self, places: Any) -> Floats:
-        """The rows at these places, in the features' units. What was not kept is lost."""
+        """The rows at these places, in the features' units. What was not kept is lost.
+
+        >>> import squarely as sq
+        >>> model = sq.pca([[0, 0], [3, 4], [6, 8]], 1)
+        >>> model.inverse_transform([5]).round(9).tolist()
+        [[6.0, 8.0]]
+        """
         given = as_numbers(places, "places")
         rows = given.reshape((-1, 1) if self.k == 1 else (1, -1)) if given.ndim < 2 else given
         if rows.shape[1:] != (self.k,):
@@ -85,7 +104,12 @@ class PCA(Model):
         return rows @ self.components * self.scale + self.mean  # type: ignore[no-any-return]
 
     def table(self) -> Table:
-        """The variance of each component, its share, and the share of those up to it."""
+        """The variance of each component, its share, and the share of those up to it.
+
+        >>> import squarely as sq
+        >>> sq.pca("examples/cars.csv").table()["share"].round(3).tolist()
+        [0.986, 0.014]
+        """
         share = self.explained_variance_ratio
         figures = {
             "variance": self.explained_variance,
@@ -95,7 +119,13 @@ class PCA(Model):
         return Table({"component": self.names, **figures})
 
     def loadings(self) -> Table:
-        """The weight of each feature in each component."""
+        """The weight of each feature in each component.
+
+        >>> import squarely as sq
+        >>> model = sq.pca([[0, 0], [3, 4], [6, 8]], 1)
+        >>> model.loadings()["PC1"].round(9).tolist()
+        [0.6, 0.8]
+        """
         each = dict(zip(self.names, self.components, strict=True))
         return Table({"feature": self.features, **each})
 

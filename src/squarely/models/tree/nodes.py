@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from squarely.design.options import check_number
 from squarely.errors import LimitError
 from squarely.kernels import growing, threads
 from squarely.kernels.distances import thawed
@@ -23,7 +24,6 @@ from squarely.kernels.growing import (
 )
 from squarely.kernels.lanes import Floats, Indices
 from squarely.kernels.splitting import Rows
-from squarely.linear.searched import check_number
 from squarely.models.schema import free_memory
 
 _NO_LOGS = np.empty(0)

@@ -25,7 +25,13 @@ _LINKS = {"child": CHILD, "feature": FEATURE, "gaps_left": GAPS_LEFT, "first": F
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tree(Supervised):
-    """A row goes left if its value is at most the threshold, or is one of the listed levels."""
+    """A row goes left if its value is at most the threshold, or is one of the listed levels.
+
+    >>> import squarely as sq
+    >>> model = sq.tree("dist ~ speed", "examples/cars.csv", max_depth=1)
+    >>> model.depth, model.leaves, dict(model.importances)
+    (1, 2, {'speed': 1.0})
+    """
 
     kind: ClassVar[str] = "tree"
     style: ClassVar[Style] = "codes"
@@ -45,6 +51,7 @@ class Tree(Supervised):
 
     @property
     def leaves(self) -> int:
+        """How many leaves, and so rules, there are."""
         return len(self.nodes.links) // 2 + 1
 
     @property
@@ -61,7 +68,13 @@ class Tree(Supervised):
         return changed | {"criterion": entropy, "task": self.task}
 
     def rules(self, lang: str = "en") -> Text:
-        """The summary with the rule of every leaf, and not only of the largest."""
+        """The summary with the rule of every leaf, and not only of the largest.
+
+        >>> import squarely as sq
+        >>> model = sq.tree("dist ~ speed", "examples/cars.csv", max_depth=1)
+        >>> "speed ≤ 17.5" in model.rules()
+        True
+        """
         text: Text = view("blocks").as_text(
             view("dispatch").show("summary", self, lang=lang, rules=None)
         )

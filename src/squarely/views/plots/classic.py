@@ -26,8 +26,6 @@ from squarely.views.plots.style import DASHED, INK, PALETTE
 from squarely.views.summaries import classification
 from squarely.views.text import number
 
-__all__ = ["by_label", "register", "sampled", "score_charts"]
-
 M = TypeVar("M", bound=Model)
 Charts = Callable[[M, Dataset | None, int], list[Chart]]
 

@@ -7,6 +7,7 @@ import numpy as np
 from squarely.design import Dataset
 from squarely.language import sentences, tr
 from squarely.models.kmeans import KMeans
+from squarely.models.sampling import sampled
 from squarely.views.plots import classic
 from squarely.views.plots.canvas import Chart, name_axes, sampling_note
 from squarely.views.plots.knn import by_k
@@ -19,7 +20,7 @@ def charts(model: KMeans, data: Dataset | None, seed: int) -> list[Chart]:
 
 
 def _clusters(model: KMeans, data: Dataset, seed: int) -> Chart:
-    rows, names = classic.sampled(model, data, seed), model.features
+    rows, names = sampled(model, data, seed), model.features
     x, labels = rows.columns["x"], rows.columns["output"]
 
     def draw(ax: Any) -> None:

@@ -7,10 +7,11 @@ import numpy as np
 from squarely.design import Dataset
 from squarely.language import sentences, tr
 from squarely.models.pca import PCA
+from squarely.models.sampling import sampled
 from squarely.views.plots import classic
 from squarely.views.plots.canvas import Chart, dots, label, legend, name_axes, sampling_note
 from squarely.views.plots.style import ALERT, FAINT, LINE, MUTED, PALETTE
-from squarely.views.summaries.pca import percent
+from squarely.views.summaries.classic import percent
 
 _BARS, _FEATURES = 30, 12  # that are drawn
 
@@ -38,7 +39,7 @@ def _scree(model: PCA) -> Chart:
 
 
 def _rows(model: PCA, data: Dataset, seed: int) -> Chart:
-    rows = classic.sampled(model, data, seed)
+    rows = sampled(model, data, seed)
 
     def draw(ax: Any) -> None:
         dots(ax, *rows.columns["output"].T[:2])

@@ -10,8 +10,9 @@ from squarely.design import Dataset
 from squarely.kernels.lanes import Floats
 from squarely.language import sentences, tr
 from squarely.models.base import Model, Supervised
+from squarely.models.sampling import sampled
 from squarely.views.plots.canvas import Chart, as_dates, dots, label, name_axes, sampling_note
-from squarely.views.plots.classic import by_label, sampled
+from squarely.views.plots.classic import by_label
 from squarely.views.plots.style import LINE, PALETTE
 
 _STEPS = 160  # along each side of the map

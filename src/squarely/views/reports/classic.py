@@ -19,6 +19,8 @@ from squarely.views.reports.pictures import Gallery
 from squarely.views.summaries import classification
 from squarely.views.summaries.linear import row_count, score_figures, some
 
+_LOSSES = ("log_loss", "rmse", "mae", "mse")  # of which less is better
+
 
 def register(
     type_: type[M],
@@ -93,9 +95,6 @@ def _opening(model: Model, data: Dataset | None, first: str) -> list[Part]:
         if key not in ("precision", "recall")
     ]
     return [Widget("lead", [sentences(first, finding)]), Widget("cards", [cards, theirs, where])]
-
-
-_LOSSES = ("log_loss", "rmse", "mae", "mse")
 
 
 def _accuracy(own: ClassScores, guess: ClassScores) -> str:

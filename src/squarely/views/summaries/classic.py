@@ -9,6 +9,7 @@ from squarely.models.base import Model, Supervised
 from squarely.views.blocks import Block, Heading, Notes, Paragraph
 from squarely.views.dispatch import show
 from squarely.views.summaries.linear import read_note, row_count, scale_note
+from squarely.views.text import number
 
 
 def document(
@@ -64,3 +65,22 @@ def dropped_note(model: Model) -> str:
         )
     counts = {"dropped": model.dropped, "rows": model.schema.rows}
     return tr("Dropped {dropped:,} of {rows:,} rows: {causes}.", **counts, causes=listed(causes))
+
+
+def units_note(standardized: bool) -> str:
+    if standardized:
+        return tr("Each feature was standardised first, so its units make no difference.")
+    return tr(
+        "Features are in their own units, so large ones dominate. If units differ, standardise."
+    )
+
+
+def level_note(model: Model) -> str:
+    if not model.design.categories:
+        return ""
+    return tr("Each level of a category is a feature of 0 or 1, which is never rescaled.")
+
+
+def percent(share: float) -> str:
+    """What is not the whole never reads as 100%."""
+    return f"{number(100 * share, 4 if not 0.9999 < share < 1 - 1e-12 else 12)}%"

@@ -7,9 +7,7 @@ from squarely.models.kmeans.result import ClusterScores, KMeans
 from squarely.views.blocks import Block, Figures, Grid, Heading, Paragraph
 from squarely.views.dispatch import summary
 from squarely.views.summaries import classic
-from squarely.views.summaries.knn import level_note, units
 from squarely.views.summaries.linear import row_count
-from squarely.views.summaries.pca import percent
 from squarely.views.text import number
 
 _CLUSTERS, _FEATURES = 40, 12  # past which the table is cut short
@@ -20,12 +18,9 @@ def kmeans(model: KMeans, reading: bool = True) -> list[Block]:
     headings = [tr("cluster"), tr("rows"), *model.features[:_FEATURES]]
     # What rounding leaves of 0 would read as a figure.
     centres = model.centers * (abs(model.centers) > 1e-15 * abs(model.centers).max(0))
+    digits = _digits(model)
     rows = [
-        [
-            str(at),
-            f"{model.sizes[at]:,}",
-            *(number(each, _digits(model)) for each in centre[:_FEATURES]),
-        ]
+        [str(at), f"{model.sizes[at]:,}", *(number(each, digits) for each in centre[:_FEATURES])]
         for at, centre in enumerate(centres[:_CLUSTERS])
     ]
     cut = model.k > _CLUSTERS or len(model.features) > _FEATURES
@@ -39,7 +34,7 @@ def kmeans(model: KMeans, reading: bool = True) -> list[Block]:
         Grid(headings, rows, note),
         _inertia(model.inertia),
     ]
-    notes = [units(model.standardize), level_note(model), _search(model)]
+    notes = [classic.units_note(model.standardize), classic.level_note(model), _search(model)]
     return classic.document(model, blocks, notes, reading=reading)
 
 
@@ -63,7 +58,7 @@ def method(_: KMeans) -> str:
 def finding(model: KMeans) -> str:
     if math.isnan(model.explained):
         return tr("No feature varies, so there is nothing to explain.")
-    share = percent(model.explained)
+    share = classic.percent(model.explained)
     return tr(
         "With k = {k:,}, the clusters account for {share} of the variance.", k=model.k, share=share
     )

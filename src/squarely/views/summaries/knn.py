@@ -14,7 +14,7 @@ from squarely.views.summaries.linear import some
 def knn(model: Neighbors, scores: Any = None, reading: bool = True) -> list[Block]:
     features = tr("Nearness is straight-line distance in {names}.", names=some(model.features))
     blocks: list[Block] = [Heading(method(model)), Paragraph(sentences(finding(model), features))]
-    notes = [units(model.standardize), level_note(model)]
+    notes = [classic.units_note(model.standardize), classic.level_note(model)]
     if scores is None and not model.validation:
         notes.append(tr("A row is its own nearest neighbour, so cross-validate for a fair score."))
     return classic.document(model, blocks, notes, scores, reading)
@@ -32,17 +32,3 @@ def finding(model: Neighbors) -> str:
         else tr("{target} is predicted by its mean in the {k:,} nearest rows.", **values),
         tr("Nearer rows count for more.") if model.weights == "distance" else "",
     )
-
-
-def units(standardized: bool) -> str:
-    if standardized:
-        return tr("Each feature was standardised first, so its units make no difference.")
-    return tr(
-        "Features are in their own units, so large ones dominate. If units differ, standardise."
-    )
-
-
-def level_note(model: Any) -> str:
-    if not model.design.categories:
-        return ""
-    return tr("Each level of a category is a feature of 0 or 1, which is never rescaled.")

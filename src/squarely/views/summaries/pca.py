@@ -5,6 +5,7 @@ from squarely.models.pca import PCA
 from squarely.views.blocks import Block, Grid, Heading
 from squarely.views.dispatch import summary
 from squarely.views.summaries import classic
+from squarely.views.summaries.classic import percent
 from squarely.views.text import number
 
 _ROWS, _COLUMNS = 40, 6  # of a table, past which it is cut short
@@ -30,7 +31,9 @@ def pca(model: PCA, reading: bool = True) -> list[Block]:
         Grid.of(variances),
         Grid.of({tr("feature"): model.features[:_ROWS], **weights}, note),
     ]
-    return classic.document(model, blocks, [finding(model), _units(model)], reading=reading)
+    return classic.document(
+        model, blocks, [finding(model), classic.units_note(model.standardize)], reading=reading
+    )
 
 
 def finding(model: PCA) -> str:
@@ -41,17 +44,4 @@ def finding(model: PCA) -> str:
         k=model.k,
         total=len(model.deviations),
         share=percent(model.explained_variance_ratio.sum()),
-    )
-
-
-def percent(share: float) -> str:
-    """What is not the whole never reads as 100%."""
-    return f"{number(100 * share, 4 if not 0.9999 < share < 1 - 1e-12 else 12)}%"
-
-
-def _units(model: PCA) -> str:
-    if model.standardize:
-        return tr("Each feature was standardised first, so its units make no difference.")
-    return tr(
-        "Features are in their own units, so large ones dominate. If units differ, standardise."
     )
