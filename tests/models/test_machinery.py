@@ -266,3 +266,28 @@ def test_estimators_take_sparse_input_if_it_fits():
     assert_allclose(found, decomposition.PCA(2).fit_transform(X), atol=1e-8)
     with pytest.raises(sq.LimitError, match="sparse X dense"):
         estimators.PCA(2).fit(sparse.csr_array((10**6, 10**7)))
+
+
+def test_a_stream_may_fill_the_same_arrays_again():
+    def parts():
+        table = {"a": np.empty(89), "y": np.empty(89)}
+        for part in (slice(0, 89), slice(89, 178)):
+            table["a"][:], table["y"][:] = X[part, 0], Y[part] == 1
+            yield table
+
+    peer = linear_model.LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12)
+    assert_digits(sq.logistic("y ~ a", parts()).coef[1], peer.fit(X[:, :1], Y == 1).coef_[0, 0], 9)
+
+
+@pytest.mark.parametrize("cells", [0, 10**6])
+def test_a_small_file_is_read_once(cells, monkeypatch):
+    monkeypatch.setattr("squarely.models.holding._CELLS", cells)
+    source, passes = sq.read(INFERT), []
+    chunks = source.chunks
+
+    def counted(fields):
+        passes.append((yield from chunks(fields)))
+
+    monkeypatch.setattr(source, "chunks", counted)
+    assert_digits(sq.logistic(FORMULA, source, cv=3).coef, R["infert"]["coef"], 10)
+    assert (len(passes) == 1) == bool(cells)

@@ -17,7 +17,7 @@ from squarely.design.batch import as_floats, refuse_identifier
 from squarely.design.coding import Levels, _in_order, recode, sorted_levels
 from squarely.design.features import Features, Mask, Style, indicator_count
 from squarely.design.saving import decode_design, encode_design, levels, numbers
-from squarely.errors import DataError, LimitError, OptionError
+from squarely.errors import DataError, LimitError
 from squarely.kernels.lanes import Floats
 from squarely.modelfile import Json
 from squarely.models.census import Census, counted
@@ -125,14 +125,6 @@ def gather(
             "such as fit or logistic."
         )
     return schema, load(data, schema)
-
-
-def is_local(data: Dataset) -> bool:
-    """Whether the rows can be brought here. Dask's stay on its workers, however few they are."""
-    with suppress(OptionError):
-        data.source.chunks(data.reading.fields)
-        return True
-    return False
 
 
 def load(data: Dataset, schema: Schema) -> Rows:

@@ -14,6 +14,7 @@ from squarely.design.dataset import Reading
 from squarely.errors import DataError, FormulaError, OptionError
 from squarely.formula import Name, find_column
 from squarely.kernels import jit
+from squarely.models.holding import held
 from squarely.sources import open_source
 from squarely.sources.base import Labels, Source
 from squarely.sources.libraries import is_dask
@@ -24,21 +25,18 @@ _FEW = 20  # distinct whole numbers, up to which they could well be the codes of
 
 def bind_task(x: Any, y: Any, task: str | None = None, **options: Any) -> Dataset:
     """Either call form. With no `task`, the target's type decides. `options` are for `bind`."""
-    if task == "classification":
-        return bind(x, y, task="classification", **options)
-    if task not in (None, "regression"):
+    if task not in (None, "classification", "regression"):
         raise OptionError(f"task must be 'classification' or 'regression', not {task!r:.40}.")
     if task or y is None:
-        return bind(x, y, **options)
-    given, y = y, open_source(y) if isinstance(x, str) else y
+        return held(bind(x, y, task=task or "regression", **options))  # type: ignore[arg-type]
     if not isinstance(x, str) and _holds_labels(y):
-        return bind(x, y, task="classification", **options)
-    data = bind(x, y, **options)
-    target = data.design.formula.target
-    if isinstance(x, str) and isinstance(target, Name) and y.kind(target.name) == "label":
-        return bind(x, y, task="classification", **options)
-    if isinstance(target, Name):
-        _refuse_ambiguous(data, given, target.name if isinstance(x, str) else None)
+        return bind_task(x, y, "classification", **options)
+    source = open_source(y) if isinstance(x, str) else y
+    data = bind_task(x, source, "regression", **options)
+    if isinstance(target := data.design.formula.target, Name):
+        if isinstance(x, str) and source.kind(target.name) == "label":
+            return bind_task(x, source, "classification", **options)
+        _refuse_ambiguous(data, y, target.name if isinstance(x, str) else None)
     return data
 
 

@@ -11,6 +11,7 @@ from squarely.errors import ConvergenceWarning, DataError, OptionError, warn
 from squarely.kernels.centres import INERTIA, ROWS, WEIGHT
 from squarely.kernels.lanes import Floats
 from squarely.limits import MAX_RESTARTS
+from squarely.models.holding import held
 from squarely.models.kmeans.lloyd import Run, best_run, draws, settle
 from squarely.models.kmeans.passes import Passes
 from squarely.models.kmeans.result import KMeans
@@ -60,7 +61,7 @@ def kmeans(
     [[2.0], [8.0]]
     """
     settings = Settings(k, seed, restarts, max_steps, tol, standardize, start).checked()
-    model = fit_kmeans(bind_features(x, columns), settings)
+    model = fit_kmeans(held(bind_features(x, columns)), settings)
     if model.converged and (found := np.count_nonzero(model.sizes)) < k:
         raise DataError(
             f"There are only {found:,} distinct rows, too few for {k:,} clusters. Use a smaller "

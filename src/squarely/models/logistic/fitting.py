@@ -10,11 +10,12 @@ from squarely.design import Dataset, bind
 from squarely.design.options import check_number
 from squarely.errors import DataError
 from squarely.models.base import validated
+from squarely.models.holding import held, is_local
 from squarely.models.logistic.conjugate import fit_rows
 from squarely.models.logistic.overview import Overview
 from squarely.models.logistic.passes import fit_passes
 from squarely.models.logistic.result import Found, Logistic
-from squarely.models.schema import Schema, is_local, load, schema_of, survey
+from squarely.models.schema import Schema, load, schema_of, survey
 from squarely.moments.layout import check_width
 
 _MANY = 250  # coefficients, from which forming their curvature costs more than it saves
@@ -54,7 +55,7 @@ def logistic(
     array(['no', 'yes'], dtype=object)
     """
     options = {"degree": degree, "intercept": intercept, "weights": weights}
-    rows = bind(x, data if y is None else y, **options, task="classification")
+    rows = held(bind(x, data if y is None else y, **options, task="classification"))
     return validated(
         partial(fit_dataset, l2=l2, standardize=standardize), rows, cv, test_size, seed
     )
@@ -70,8 +71,8 @@ def fit_dataset(data: Dataset, l2: float = 0.0, standardize: bool = True) -> Log
     _check_classes(schema)
     check_width((classes - 1) * size, "Use fewer classes or features.")
     found = None
-    held = schema.n * (size + 4 * classes) <= _HELD
-    if l2 and (classes - 1) * size >= _MANY and held and is_local(data):
+    fits = schema.n * (size + 4 * classes) <= _HELD
+    if l2 and (classes - 1) * size >= _MANY and fits and is_local(data):
         found = fit_rows(schema, load(data, schema), l2, standardize)
     found = found or fit_passes(data, schema, seen or Overview.over(data), l2, standardize)
     return _model(schema, found, float(l2), bool(standardize))
