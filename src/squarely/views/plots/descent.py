@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from squarely.errors import DataError
 from squarely.language import sentences, tr
 from squarely.linear.descent import Descent
-from squarely.linear.descent_portrait import Landscape, frames, landscape, predictions
+from squarely.linear.descent.portrait import Landscape, frames, landscape, predictions
 from squarely.linear.portrait import Portrait
 from squarely.views.plots import linear
 from squarely.views.plots.canvas import (

@@ -5,7 +5,7 @@ import numpy as np
 from squarely.design import Dataset
 from squarely.language import sentences, tr
 from squarely.linear.descent import Descent
-from squarely.linear.descent_portrait import frames
+from squarely.linear.descent.portrait import frames
 from squarely.linear.portrait import Portrait
 from squarely.views.plots.descent import loss, walk
 from squarely.views.reports import findings, linear

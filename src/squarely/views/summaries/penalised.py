@@ -6,7 +6,7 @@ from squarely.language import sentences, tr
 from squarely.linear.penalised import Penalised
 from squarely.views.blocks import Block
 from squarely.views.dispatch import summary
-from squarely.views.summaries.descent import searched
+from squarely.views.summaries.searched import searched
 from squarely.views.text import number
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from squarely.kernels.algebra import doubled
 from squarely.kernels.lanes import Floats, Indices
-from squarely.linear.descent import Descent
+from squarely.linear.descent.result import Descent
 from squarely.linear.portrait import Portrait, steps
 from squarely.linear.predictor import Predictor
 
