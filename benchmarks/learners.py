@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+from scipy.spatial import KDTree
 from sklearn import datasets
 from sklearn.cluster import KMeans
 from sklearn.neighbors import KNeighborsClassifier
@@ -18,7 +19,7 @@ CLASSES = {"task": "classification"}
 def invented(rows, features, seed=0):
     random = np.random.default_rng(seed)
     x = random.normal(size=(rows, features))
-    return x, x[:, 0] + x[:, 1] * x[:, 2] + random.normal(size=rows)
+    return x, x[:, 0] + x[:, 1] * x[:, 2 % features] + random.normal(size=rows)
 
 
 def kept(answers, name, work):
@@ -36,11 +37,11 @@ class Agreement:
         return self.write()
 
 
-def race(label, ours, peers, note):
+def race(label, ours, peers, note, target=TARGET):
     answers = {}
     others = {name: kept(answers, "peer", peer) for name, peer in peers.items()}
     written = Agreement(lambda: note(answers["ours"], answers["peer"]))
-    compare(label, kept(answers, "ours", ours), others, TARGET, written)
+    compare(label, kept(answers, "ours", ours), others, target, written)
 
 
 def neighbours(label, x, y, new, algorithms):
@@ -109,8 +110,35 @@ def large():
     clusters("1,000,000 × 20, k = 16, 20 steps", x, 16, *steps)
 
 
+def other_shapes():
+    for rows, features, queries, k in (
+        (200_000, 2, 50_000, 5),
+        (50_000, 8, 5000, 5),
+        (50_000, 3, 5000, 100),
+    ):
+        against_scipy(*invented(rows, features), invented(queries, features, 1)[0], k)
+    (x, y), new = invented(5000, 500), invented(1000, 500, 1)[0]
+    neighbours("5,000 × 500, 1,000 queries", x, y > 0, new, ["brute"])
+    (x, y), (new, truth) = invented(20_000, 50), invented(5000, 50, 1)
+    tree("20,000 × 50 of mostly zeros", (x > 1) * 1.0, y > 0, (new > 1) * 1.0, truth > 0)
+    x = invented(20_000, 16)[0]
+    steps = {"start": x[:200], "max_steps": 20}, {"init": x[:200], "max_iter": 20}
+    clusters("20,000 × 16, k = 200, 20 steps", x, 200, *steps)
+
+
+def against_scipy(x, y, new, k):
+    race(
+        "k-d tree, {:,} × {}, {:,} queries, k = {}".format(*x.shape, len(new), k),
+        lambda: sq.knn(x, y, k, standardize=False).neighbors(new)[1],
+        {"SciPy": lambda: KDTree(x, balanced_tree=False).query(new, k, workers=-1)[1]},
+        lambda ours, theirs: f"{np.mean(ours == theirs):.1%} the same",
+        target=1,
+    )
+
+
 def main():
     warnings.simplefilter("ignore", sq.ConvergenceWarning)
     heading("Nearest neighbours, trees and k-means")
     small()
     large()
+    other_shapes()

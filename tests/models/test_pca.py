@@ -122,3 +122,17 @@ def test_standardising_leaves_a_constant_alone(term):
     table = {"a": a, "b": 0.3 * np.sign(b), "c": 0.7 * np.sign(b), "rounded": (b + 0.3) - b}
     model = sq.pca(table, columns=f"a + {term}", standardize=True)
     assert_allclose(model.explained_variance, [1, 0], atol=1e-14)
+
+
+@pytest.mark.parametrize("shape", [(400, 130), (130, 400)])
+@pytest.mark.parametrize("unit", [1, 1e-120, 1e120])
+def test_a_few_components_of_a_large_matrix(shape, unit):
+    x = np.random.default_rng(0).normal(size=shape)
+    model, theirs = sq.pca(x * unit, 3), PCA(3, svd_solver="full").fit(x)
+    assert_allclose(model.components, theirs.components_, atol=1e-11)
+    assert_allclose((model.deviations / unit) ** 2, variances(x), atol=1e-12)
+
+
+def test_equal_variances_give_orthogonal_components():
+    model = sq.pca(hadamard(256)[:, 1:130], 9)
+    assert_allclose(model.components @ model.components.T, np.eye(9), atol=1e-13)

@@ -144,17 +144,18 @@ def _scan(
     `four_squares` takes no scale. If there is one, it measures scaled copies, whose rounding could
     part rows that are equally near; so it only picks the blocks to measure properly.
     """
-    (four, copy, points, slack), features, rough = room, len(scale), False
+    (four, copy, scaled, slack), features, rough = room, len(scale), False
     for j in range(features if fused else 0):
         rough |= scale[j] != 1.0
-    for q in range(len(queries) if fused else 0):
-        slack[q] = 0.0
-        for j in range(features):
-            points[q, j] = (queries[q, j] - blocks[j, 0]) * scale[j] if rough else queries[q, j]
-            slack[q] += 1e-20 * points[q, j] * points[q, j] if rough else 0.0
-    fused &= not rough or len(queries) > 3  # which would not repay the copies
-    rough &= fused
-    tile = copy if rough else blocks
+    if rough and len(queries) < 4:  # too few to repay the copies
+        fused = rough = False
+    for q in range(len(queries)):
+        length = 0.0
+        for j in range(features if rough else 0):
+            scaled[q, j] = gap = (queries[q, j] - blocks[j, 0]) * scale[j]
+            length += gap * gap
+        slack[q] = 1e-20 * length
+    tile, points = (copy, scaled) if rough else (blocks, queries)
     for block in range(len(blocks) // features):
         top = block * features
         for j in range(features if rough else 0):
@@ -194,8 +195,8 @@ def search(
     """
     features, leaves = len(scale), len(boxes) // 2
     waiting, bounds, four = np.empty(64, np.int64), np.empty(64), matrices(1, 4, WIDTH)[0]
-    points = np.zeros((min(len(queries), _GROUP), features))
-    room = four, matrices(1, features, WIDTH)[0], points, np.zeros(_GROUP)
+    scaled = np.zeros((min(len(queries), _GROUP), features))
+    room = four, matrices(1, features, WIDTH)[0], scaled, np.zeros(_GROUP)
     for top in range(0, 0 if leaves else len(queries), _GROUP):
         part = slice(top, top + _GROUP)
         _scan(blocks, rows, scale, fused, queries[part], far[part], who[part], room)
