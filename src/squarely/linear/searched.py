@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from squarely.design import Coding
-from squarely.design.options import check_number as check_number
 from squarely.design.saving import (
     decode_design,
     decode_moments,
