@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any
 
@@ -14,6 +14,7 @@ from squarely.design.batch import only_used
 from squarely.design.coding import sorted_levels
 from squarely.design.pooling import part_of
 from squarely.errors import DataError, OptionError
+from squarely.kernels import threads
 from squarely.kernels.tiles import INVALID
 from squarely.linear.cohorts import cohorts
 from squarely.linear.least_squares import from_moments, group_columns
@@ -22,6 +23,7 @@ from squarely.moments.accumulate import NO_CODES
 from squarely.moments.stacks import Stack, accumulate_each
 from squarely.showing import Shown
 from squarely.sources import series_column
+from squarely.sources.arrays import take
 from squarely.tables import Table
 
 
@@ -71,10 +73,10 @@ class Groups(Mapping[Any, Fit], Shown):
         if not stack.keys:
             raise DataError(f"There are no rows with a value of {self._by} to group by.")
         self._cohorts, failed = cohorts(self._design, stack)
-        places = {key: at for at, key in enumerate(stack.keys)}
-        order = [(key, places[key]) for key in sorted_levels(stack.keys)]
-        self._places = {key: at for key, at in order if at not in failed}
-        self._failed = MappingProxyType({key: failed[at] for key, at in order if at in failed})
+        reasons = {stack.keys[at]: reason for at, reason in failed.items()}
+        places = {key: at for at, key in enumerate(stack.keys) if at not in failed}
+        self._places = {key: places[key] for key in sorted_levels(list(places))}
+        self._failed = MappingProxyType({key: reasons[key] for key in sorted_levels(list(reasons))})
 
     @property
     def design(self) -> Design:
@@ -192,10 +194,12 @@ def _sorted_sums(batch: Batch) -> Stack:
     order = (codes + 1).astype(np.uint16).argsort(kind="stable")
     if len(keys) >= 1 << 16:
         order = order[((codes[order] + 1) >> 16).astype(np.uint16).argsort(kind="stable")]
-    rows = batch._replace(groups=None).take(order[edges[0] :])
-    coded = rows.coded() if rows.labels else (NO_CODES, ())
+    gather = partial(take, rows=order[edges[0] :])
+    arrays = list((threads.ordered if batch.rows > 50_000 else map)(gather, batch.arrays))
+    labelled = batch._replace(labels=list(map(gather, batch.labels)), places=order[edges[0] :])
+    coded = labelled.coded() if batch.labels else (NO_CODES, ())
     layout, weighted = batch.design.layout, batch.weights is not None
-    stack = accumulate_each(layout, rows.arrays, weighted, *coded, keys, edges - edges[0])
+    stack = accumulate_each(layout, arrays, weighted, *coded, keys, edges - edges[0])
     if stack.moments.census[INVALID].any():
         batch.refuse_invalid()
     return stack._replace(moments=stack.moments._replace(ungrouped=int(edges[0])))
