@@ -32,7 +32,7 @@ class Sums(NamedTuple):
     @staticmethod
     def of(coding: Coding, parts: Sequence[Moments]) -> "Sums":
         """From Moments that are `aligned` and share their scales. Their shifts may differ."""
-        picks, steps = coding.basis.problem
+        picks, steps = coding.basis.problem[:2]
         cross = symmetric([coding.basis.sums(part) for part in parts], picks)
         weights = np.array([part.sums[0, 0, 0] for part in parts])
         shifts = doubled(np.array([part.form[SHIFT] for part in parts]) * parts[0].form[SCALE])
