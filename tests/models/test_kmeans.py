@@ -160,3 +160,10 @@ def test_columns_and_gaps():
 def test_bad_input_is_refused(x, options, message):
     with pytest.raises(sq.SquarelyError, match=message):
         sq.kmeans(x, **options)
+
+
+def test_distances_that_underflow_are_refused():
+    with pytest.raises(sq.DataError, match="too small for float64"):
+        sq.kmeans(blobs(100) * 2.0**-535, 4)
+    tiny, plain = (sq.kmeans(blobs(100) * unit, 4, standardize=True) for unit in (2.0**-535, 1))
+    assert tiny.sizes.tolist() == plain.sizes.tolist()

@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 import squarely as sq
 from squarely.kernels import nearest
-from squarely.models import schema
+from squarely.models import holding
 from squarely.models.knn.index import Index
 
 
@@ -132,7 +132,7 @@ def test_a_distance_that_overflows_is_refused():
 
 @pytest.mark.parametrize("fit", ["knn", "tree"])
 def test_what_will_not_fit_is_refused(fit, monkeypatch):
-    monkeypatch.setattr(schema, "free_memory", lambda: 1e6)
+    monkeypatch.setattr(holding, "free_memory", lambda: 1e6)
     x = np.broadcast_to(np.arange(100.0), (50_000, 100))
     with pytest.raises(sq.LimitError, match="in memory"):
         getattr(sq, fit)(x, np.arange(50_000.0))

@@ -315,3 +315,8 @@ def test_a_term_that_is_constant_gets_no_coefficient(term):
     )
     expected = [*theirs.intercept_, theirs.coef_[0, 0] / x[:, 0].std(), 0]
     assert_allclose(sq.logistic(f"y ~ a + {term}", table, l2=1).coef, expected, atol=1e-10)
+
+
+def test_many_classes_and_no_features():
+    model = sq.logistic("y ~ 1", {"y": [0] * 3 + [*range(300)] * 3}, l2=1)
+    assert_allclose(model.coef, math.log(1 / 2), 1e-12)

@@ -18,7 +18,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import squarely as sq
 from squarely import estimators, modelfile
-from squarely.models import schema
+from squarely.models import holding
 from squarely.models.tasks import bind_task
 from tests.reference import DATA, R, assert_digits
 
@@ -50,18 +50,18 @@ def test_the_target_decides_the_task(y, task):
 
 def test_features_are_in_the_users_units():
     table = {"y": [1.5, 2, 3, None], "a": [1, None, 3, 4], "g": ["q", "p", None, "r"]}
-    found, rows = schema.gather(bind_task("y ~ a^2 + g", table), "codes", gaps=True)
+    found, rows = holding.gather(bind_task("y ~ a^2 + g", table), "codes", gaps=True)
     assert_array_equal(rows.x, [[1, 1], [np.nan, 0], [9, np.nan]])
     assert found.features.categories == {1: ("p", "q")}
-    found, rows = schema.gather(bind_task("y ~ g + a:g", table | {"a": [1, 2, 3, 4]}))
+    found, rows = holding.gather(bind_task("y ~ g + a:g", table | {"a": [1, 2, 3, 4]}))
     assert found.features.names == ("g[p]", "g[q]", "g[p]:a", "g[q]:a")
     assert rows.x.tolist() == [[0, 1, 0, 1], [1, 0, 2, 0]] and found.missing == {"y": 1, "g": 1}
 
 
 def test_what_will_not_fit_in_memory_is_refused(monkeypatch):
-    monkeypatch.setattr(schema, "free_memory", lambda: 1e8)
+    monkeypatch.setattr(holding, "free_memory", lambda: 1e8)
     with pytest.raises(sq.LimitError, match="holds its data in memory"):
-        schema.gather(bind_task(X, Y * 0.5), copies=1e4)
+        holding.gather(bind_task(X, Y * 0.5), copies=1e4)
 
 
 @pytest.mark.parametrize("labels", [["否", "是"], [False, True], [-1, 1], [0.5, 1.5]])
@@ -180,7 +180,7 @@ def test_dask():
         expected = decomposition.PCA(2).fit_transform(X)
         assert_allclose(sq.pca(x, 2).transform(x), expected, atol=1e-8)
         with pytest.raises(sq.OptionError, match="cannot be distributed"):
-            schema.gather(bind_task("age ~ parity", spread, "regression"))
+            holding.gather(bind_task("age ~ parity", spread, "regression"))
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")

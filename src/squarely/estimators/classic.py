@@ -17,7 +17,7 @@ from squarely.errors import DataError, LimitError
 from squarely.estimators.inputs import checked_weights
 from squarely.kernels import jit
 from squarely.kernels.lanes import Floats
-from squarely.models.schema import free_memory
+from squarely.models.holding import free_memory
 from squarely.sources.arrays import LOOSE, Matrix, default_names
 from squarely.sources.base import Field, Labels
 from squarely.sources.columns import tidy_level

@@ -1,12 +1,8 @@
 """What a model knows of the rows that it was fitted on, and so how it reads any others."""
 
-import math
-import os
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +13,7 @@ from squarely.design.batch import as_floats, refuse_identifier
 from squarely.design.coding import Levels, _in_order, recode, sorted_levels
 from squarely.design.features import Features, Mask, Style, indicator_count
 from squarely.design.saving import decode_design, encode_design, levels, numbers
-from squarely.errors import DataError, LimitError
+from squarely.errors import DataError
 from squarely.kernels.lanes import Floats
 from squarely.modelfile import Json
 from squarely.models.census import Census, counted
@@ -108,45 +104,6 @@ class Schema:
 def survey(data: Dataset, style: Style = "indicators", gaps: bool = False) -> Schema:
     """One pass to find the levels and classes. With `gaps`, a row may lack features."""
     return schema_of(data, data.scan(partial(Census.of, gaps), Census.merge, False), style, gaps)
-
-
-def gather(
-    data: Dataset, style: Style = "indicators", gaps: bool = False, copies: float = 2.0
-) -> tuple[Schema, Rows]:
-    """All the rows that count, in memory; refused before loading if so many `copies` won't fit."""
-    data.source.chunks(data.reading.fields)  # reads nothing; but Dask refuses, before any pass
-    schema = survey(data, style, gaps)
-    needed = 8 * copies * schema.n * (len(schema.features.names) + 1)
-    if needed > 1 << 26 and needed > (free := free_memory()):
-        raise LimitError(
-            f"This model holds its data in memory: {schema.n:,} rows of "
-            f"{len(schema.features.names):,} features need {needed / 1e9:.1f} GB, and "
-            f"{free / 1e9:.1f} GB is free. Use fewer rows or columns, or a model that streams, "
-            "such as fit or logistic."
-        )
-    return schema, load(data, schema)
-
-
-def load(data: Dataset, schema: Schema) -> Rows:
-    parts = list(map(schema.read, data.batches()))
-    if len(parts) == 1:
-        return parts[0]
-    columns: Any = list(zip(*parts, strict=True))[:3]
-    return Rows(*(None if c[0] is None else np.concatenate(c) for c in columns))  # type: ignore[arg-type]
-
-
-def free_memory() -> float:
-    """In bytes: what the system has free, within any container's limit; infinite if unknown."""
-    free = [math.inf]
-    with suppress(AttributeError, OSError, ValueError):
-        free.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    with suppress(OSError, IndexError):
-        free.append(
-            1024 * int(Path("/proc/meminfo").read_text().split("MemAvailable:")[1].split()[0])
-        )
-    with suppress(OSError, ValueError):
-        free.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(free)
 
 
 def schema_of(data: Dataset, census: Census, style: Style, gaps: bool) -> Schema:

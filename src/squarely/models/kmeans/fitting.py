@@ -8,7 +8,7 @@ import numpy as np
 from squarely.design import Dataset
 from squarely.design.options import check_number
 from squarely.errors import ConvergenceWarning, DataError, OptionError, warn
-from squarely.kernels.centres import INERTIA, ROWS, WEIGHT
+from squarely.kernels.centres import FARTHEST, INERTIA, ROWS, WEIGHT
 from squarely.kernels.lanes import Floats
 from squarely.limits import MAX_RESTARTS
 from squarely.models.holding import held
@@ -91,6 +91,8 @@ def fit_kmeans(data: Dataset, settings: Settings) -> KMeans:
         points = passes.sample(size, scale, seed, Run(rough, tally(rough), 0, False))
         centres = best_run(points, k, restarts, seed, max_steps, tol).centres
         run = settle(tally, centres, scale, max_steps, tol)
+    if 0 < run.tally.sums[:, FARTHEST].max() < 1e-300:  # where float64 has few digits left
+        raise DataError("The squared distances are too small for float64. Standardise the values.")
     sums, tried = run.tally.sums, int(restarts) if start is None else 0
     sizes, (weights, inertias) = sums[:, ROWS].astype(np.int64), sums.T[[WEIGHT, INERTIA]]
     how = bool(standardize), int(seed), tried, run.steps, run.converged

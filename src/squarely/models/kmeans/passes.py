@@ -11,10 +11,10 @@ from squarely.design.batch import as_floats
 from squarely.design.splits import scramble
 from squarely.kernels.centres import WEIGHT
 from squarely.kernels.lanes import Floats, Indices
-from squarely.models.holding import is_local
+from squarely.models.holding import free_memory, is_local
 from squarely.models.kmeans.lloyd import Points, Run, Tally
 from squarely.models.scales import Spread
-from squarely.models.schema import Schema, free_memory
+from squarely.models.schema import Schema
 from squarely.sources.arrays import Matrix
 
 T = TypeVar("T")

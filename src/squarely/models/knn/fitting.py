@@ -10,10 +10,10 @@ from squarely.design import Dataset
 from squarely.design.options import check_number
 from squarely.errors import DataError, OptionError
 from squarely.models.base import validated
+from squarely.models.holding import gather
 from squarely.models.knn.index import Index
 from squarely.models.knn.result import WEIGHTS, Neighbors
 from squarely.models.scales import Spread
-from squarely.models.schema import gather
 from squarely.models.tasks import bind_task
 
 

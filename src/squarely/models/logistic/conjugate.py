@@ -38,7 +38,7 @@ def fit_rows(schema: Schema, rows: Rows, l2: float, standardize: bool) -> Found 
         z, mean, unit = columns
         penalty = np.zeros(z.shape[1])
         penalty[first:] = l2 / weight / (1.0 if standardize else unit**2)
-        if penalty[first:].min() < _LEAST:
+        if penalty[first:].min(initial=1.0) < _LEAST:
             return None
         faint = z[:, first:][:, penalty[first:] < _FAINT] * np.sqrt(shares)[:, None]
         if (np.linalg.eigvalsh(faint.T @ faint) < 1e-5).any():

@@ -100,7 +100,8 @@ class Prepared:
     """Rows that the kernel can go through any number of times."""
 
     def __init__(self, arrays: list[Array], form: Floats, ones: bool, width: int) -> None:
-        self._arrays, self._form, self._ones = arrays, form, ones
+        self._arrays = arrays  # kept alive, for the kernel has only their addresses
+        self._form, self._ones = form, ones
         rows = len(arrays[-1])
         products = rows * (width + 2) ** 2 // 2
         self._quick = products > _QUICK

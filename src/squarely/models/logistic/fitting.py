@@ -10,12 +10,12 @@ from squarely.design import Dataset, bind
 from squarely.design.options import check_number
 from squarely.errors import DataError
 from squarely.models.base import validated
-from squarely.models.holding import held, is_local
+from squarely.models.holding import held, is_local, load
 from squarely.models.logistic.conjugate import fit_rows
 from squarely.models.logistic.overview import Overview
 from squarely.models.logistic.passes import fit_passes
 from squarely.models.logistic.result import Found, Logistic
-from squarely.models.schema import Schema, load, schema_of, survey
+from squarely.models.schema import Schema, schema_of, survey
 from squarely.moments.layout import check_width
 
 _MANY = 250  # coefficients, from which forming their curvature costs more than it saves

@@ -13,10 +13,10 @@ from squarely.kernels.lanes import Floats
 from squarely.kernels.tiles import SHIFT
 from squarely.limits import MAX_COLUMNS
 from squarely.models.census import Census, sums_and_census
-from squarely.models.holding import is_local
+from squarely.models.holding import gather, is_local
 from squarely.models.pca.result import PCA, shares_of
 from squarely.models.scales import Spread
-from squarely.models.schema import Schema, gather, schema_of
+from squarely.models.schema import Schema, schema_of
 from squarely.models.shifting import cross_products, scales, shifting, spreads
 from squarely.models.tasks import bind_features
 from squarely.moments import Basis, Moments, merge

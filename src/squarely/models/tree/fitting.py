@@ -9,7 +9,7 @@ from squarely.design import Dataset
 from squarely.errors import LimitError, OptionError
 from squarely.kernels.splitting import GAP
 from squarely.models.base import validated
-from squarely.models.schema import gather
+from squarely.models.holding import gather
 from squarely.models.tasks import bind_task
 from squarely.models.tree.nodes import Limits, grow
 from squarely.models.tree.result import CRITERIA, Tree

@@ -24,7 +24,7 @@ from squarely.kernels.growing import (
 )
 from squarely.kernels.lanes import Floats, Indices
 from squarely.kernels.splitting import Rows
-from squarely.models.schema import free_memory
+from squarely.models.holding import free_memory
 
 _NO_LOGS = np.empty(0)
 
