@@ -91,6 +91,8 @@ def cut(
     for c in range(node.classes):
         sums[LEFT, c] = 0.0
     lowest, highest = entries[f, node.start] >> 32, entries[f, node.stop - 1] >> 32
+    while stop > node.start and entries[f, stop - 1] >> 32 == highest:  # no cut is among these
+        stop -= 1
     if rows.even and not gaps and entries[f, (start + node.stop) // 2] >> 32 == lowest:
         # As in a column of mostly zeros: it is quicker to take the other rows from the total.
         for c in range(node.classes):
@@ -123,8 +125,6 @@ def cut(
             margin = margin if margin > 0 else 0.0  # next to a missing value there is none
             if beats(node, found, margin, best, best_margin):
                 best, best_margin, place = found, margin, i
-        if entries[f, i + 1] >> 32 == highest:
-            break
     return best, best_margin, place
 
 

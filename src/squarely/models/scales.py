@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from squarely.design.features import Features, Mask
+from squarely.kernels import threads
 from squarely.kernels.lanes import Floats
 
 JITTER = 2.0**-51  # of a mean: a column that varies no more is a constant, rounded in two ways
@@ -21,10 +22,13 @@ class Spread(NamedTuple):
 
     @staticmethod
     def of(x: Floats, weights: Floats | None = None) -> "Spread":
-        step = 64 + (1 << 16) // x.shape[1]  # rows that stay in the cache
+        step = 64 + (1 << 17) // x.shape[1]  # rows that stay in the cache
         parts = [slice(at, at + step) for at in range(0, len(x) or 1, step)]
-        each = (Spread._of(x[part], None if weights is None else weights[part]) for part in parts)
-        return reduce(Spread.merge, each)
+
+        def part(rows: slice) -> Spread:
+            return Spread._of(x[rows], None if weights is None else weights[rows])
+
+        return reduce(Spread.merge, threads.ordered(part, parts))
 
     @staticmethod
     def _of(x: Floats, weights: Floats | None) -> "Spread":
