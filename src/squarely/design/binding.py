@@ -1,39 +1,25 @@
-"""Read either call form, `(x, y)` or `(formula, data)`, for fitting and for new data."""
+"""Read either call form, `(x, y)` or `(formula, data)`, as a design and its rows."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from squarely.design.batch import Batch
 from squarely.design.dataset import Dataset, Reading
 from squarely.design.design import Design, Task, raised
+from squarely.design.given import WEIGHTS, group_fields, loose_columns, open_features, weight_field
 from squarely.errors import DataError, DataTypeError, FormulaError, OptionError
-from squarely.formula import Formula, Name, factor_of, find_column, names_in, parse
+from squarely.formula import Formula, Name, factor_of, names_in, parse
 from squarely.formula.names import Columns
 from squarely.kernels import jit
-from squarely.moments.layout import check_width
-from squarely.sources import is_table, open_source
-from squarely.sources.arrays import (
-    LOOSE,
-    Matrix,
-    as_matrix,
-    default_names,
-    kind_of,
-    loose_column,
-)
-from squarely.sources.base import Column, Field, Kind, Source
+from squarely.sources import open_source
+from squarely.sources.base import Kind, Source
 from squarely.sources.frames import locate_row
-from squarely.sources.libraries import is_dask, origin, refuse_dask
 
-_WEIGHTS, _GROUPS = Field(f"{LOOSE}weights", "number"), Field(f"{LOOSE}group", "label")
 _FLOAT = np.dtype(float)
-_DASK_ARRAY = ("dask", "Array")
-_TARGETS = {kind: Field(f"{LOOSE}y", kind) for kind in get_args(Kind)}
 
 
 def bind(
@@ -53,7 +39,7 @@ def bind(
     if y is None:
         needs = "the data after the formula" if isinstance(x, str) else "y after x"
         raise DataTypeError(f'Give {needs}: the forms are (x, y) and ("y ~ x", data).')
-    loose = _loose(None if isinstance(x, str) else y, weights, task)
+    loose = loose_columns(None if isinstance(x, str) else y, weights, task)
     target: Any
     key: tuple[tuple[str, ...], tuple[Kind, ...], tuple[str, Kind], bool]
     if isinstance(x, str):
@@ -62,9 +48,9 @@ def bind(
         target, name = next(iter(loose)), getattr(y, "name", None)
         label = name if name and isinstance(name, str) else "y"
         source = open_features(x)
-    weight = _field(weights, _WEIGHTS, source)
-    group = () if groups is None else _groups(groups, source, loose)
-    weighing = weight and ("" if weight is _WEIGHTS else weight.name)
+    weight = weight_field(weights, source)
+    group = () if groups is None else group_fields(groups, source, loose)
+    weighing = weight and ("" if weight is WEIGHTS else weight.name)
     if source.bare:
         key = source.names, (source.kind(""),), (label, target.kind), False
         design = of_columns(*key, degree, bool(intercept), weighing, task)
@@ -99,44 +85,6 @@ def _of_matrix(columns: int, degree: int, intercept: bool) -> Design:
     return bind(np.zeros((1, columns)), [0.0], degree=degree, intercept=intercept).design
 
 
-def bind_new(
-    design: Design,
-    x: Any,
-    y: Any = None,
-    *,
-    target: bool = False,
-    weights: Any = None,
-    groups: Any = None,
-) -> Dataset:
-    """New data for a design: a table, matched by name, or bare values in the order of its features.
-
-    With `target`, that comes from `y` or else from the table. `weights=True` takes the design's
-    column of weights if the table has it.
-    """
-    jit.count_job()
-    if isinstance(x, str) and "~" in x and is_table(y):  # the formula again
-        x, y = y, None
-    if origin(x) == ("pandas", "Series") and _is_row(design, x):
-        x = x.to_dict()
-    loose = _loose(y, None if weights is True else weights, design.task)
-    found: bool | Field = next(iter(loose)) if y is not None else target
-    if y is not None and len(design.target_fields) > 1:
-        raise DataError(f"The target is {design.formula.target}, so give a table with its columns.")
-    tabular = is_table(x) and not _is_cells(design, x)
-    source = open_source(x) if tabular else _positional(design, x)
-    if found is True and not tabular:
-        raise DataTypeError("This needs the target too. Give x and y, or a table with both.")
-    renamed: Mapping[Field, Field] = {}
-    if not source.bare:
-        renamed = _match(design, design.fields + design.target_fields * (found is True), source)
-    if weights is True:
-        has = design.weights and len(Columns(source.names).matches(design.weights)) == 1
-        weights = design.weights if has else None
-    group = () if groups is None else _groups(groups, source, loose)
-    reading = Reading(design, renamed, found, _field(weights, _WEIGHTS, source), group)
-    return Dataset(reading, source.beside(loose) if loose else source)
-
-
 def of_terms(terms: str, source: Source) -> Design:
     """The design of a formula's right side alone. A name that no column has stands on the left."""
     target = "y"
@@ -145,129 +93,6 @@ def of_terms(terms: str, source: Source) -> Design:
     text, columns = f"{target} ~ {terms}", (*source.names, target)
     kinds: tuple[Kind, ...] = (*map(source.kind, _parse(text, columns, ())[1][0]), "number")
     return _of_formula(text, columns, (), kinds, 1, True, None, "unsupervised")
-
-
-def _loose(y: Any, weights: Any, task: Task) -> dict[Field, Column]:
-    """The values that came beside the data, the target's first."""
-    loose: dict[Field, Column] = {}
-    if y is not None and task == "classification":
-        y = np.array(y, object) if isinstance(y, list) and y and isinstance(y[0], list) else y
-        column = isinstance(y, np.ndarray) and y.shape[1:] == (1,)
-        loose[_TARGETS["label"]] = loose_column(y[:, 0] if column else y, "y", labels=True)
-    elif y is not None:
-        values = loose_column(y, "y")
-        loose[_TARGETS[kind_of(values)]] = values
-    if weights is not None and not isinstance(weights, str):
-        loose[_WEIGHTS] = loose_column(weights, "weights")
-    return loose
-
-
-def _groups(given: Any, source: Source, loose: dict[Field, Column]) -> tuple[Field, ...]:
-    """The columns that `given` names; or else it has a label for each row, and joins `loose`."""
-    listed = isinstance(given, list | tuple) and not source.bare and len(given) < 10
-    if isinstance(given, str) or (
-        listed and len(set(given)) == len(given) and any(name in source.names for name in given)
-    ):
-        return tuple(_named(name, "label", source) for name in (given if listed else [given]))
-    loose[_GROUPS] = loose_column(given, "group", labels=True)
-    return (_GROUPS,)
-
-
-def _field(given: Any, loose: Field, source: Source) -> Field | None:
-    if not isinstance(given, str):
-        return None if given is None else loose
-    return _named(given, loose.kind, source)
-
-
-def _named(given: str, kind: Kind, source: Source) -> Field:
-    if source.bare:
-        raise OptionError(f"Arrays have no column {given!r}. Give its values, one for each row.")
-    return Field(find_column(given, source.names), kind)
-
-
-def open_features(x: Any) -> Source:
-    if type(x) is not np.ndarray or x.dtype.names:
-        if origin(x)[1] == "Series":
-            name = x.name if x.name and isinstance(x.name, str) else "x"
-            return open_source(x.to_frame(name) if is_dask(x) else {name: x})
-        # A list of text is a mistake here, and not a list of paths.
-        if is_table(x) and not (isinstance(x, list | tuple) and isinstance(x[0], str)):
-            return open_source(x)
-    matrix = x if origin(x) == _DASK_ARRAY else as_matrix(x, "x")
-    if matrix.ndim == 1:
-        matrix = matrix[:, None]
-    if matrix.ndim != 2 or not matrix.shape[1]:
-        raise DataError(
-            f"x has the shape {matrix.shape}. Give a list of values, or a row for each case and a "
-            "column for each feature."
-        )
-    check_width(matrix.shape[1])
-    return _matrix(matrix, default_names(matrix.shape[1]))
-
-
-def _matrix(matrix: Any, names: tuple[str, ...], bare: bool = True) -> Source:
-    """An array with names for its columns. If it is not `bare`, they are read one by one."""
-    if is_dask(matrix):
-        from squarely.sources.spread.collections import Collection
-
-        return Collection(matrix, names, bare)
-    return (
-        Matrix(matrix, names, {}) if bare else open_source(dict(zip(names, matrix.T, strict=True)))
-    )
-
-
-def _is_cells(design: Design, x: Any) -> bool:
-    """Whether a list of text is of levels or dates for the model, rather than of files."""
-    takes_text = bool(design.categories) or design.has_times
-    if not takes_text or not isinstance(x, list | tuple) or not isinstance(x[0], str):
-        return False
-    return not any(sign in x[0] for sign in ".*/\\") and not Path(x[0]).exists()
-
-
-def _is_row(design: Design, series: Any) -> bool:
-    """Whether a pandas series is one row of a frame, labelled by the columns' names."""
-    if not design.named or series.index.dtype.kind != "O":
-        return False
-    labels = Columns(map(str, series.index))
-    return len(design.features) > 1 or any(map(labels.matches, design.features))
-
-
-def _positional(design: Design, x: Any) -> Source:
-    names, labelled = design.features, bool(design.categories)
-    if origin(x) == ("dask", "Series") and len(names) < 2:
-        return open_source(x.to_frame(*names))
-    if origin(x) == _DASK_ARRAY:
-        matrix = x[:, None] if x.ndim == 1 and len(names) < 2 else x
-    else:
-        refuse_dask(x, "x")
-        cells = labelled or (design.has_times and not hasattr(x, "dtype"))
-        matrix = np.asarray(x, object) if cells else as_matrix(x, "x")
-    if matrix.ndim < 2:  # values of the one feature, or else one row
-        matrix = matrix.reshape((-1, 1) if len(names) < 2 else (1, -1))
-    if matrix.ndim != 2 or (names and matrix.shape[1] != len(names)):
-        raise DataError(
-            f"The model takes {len(names):,} features ({', '.join(names):.200}), but the new data "
-            f"has the shape {np.shape(x)}. Give a column for each, in that order."
-        )
-    if labelled and matrix.size and isinstance(matrix[0, 0], list | tuple):
-        raise DataError("The rows of x differ in length. Give each the same number.")
-    by_column = labelled or design.has_times or kind_of(matrix) == "time"
-    return _matrix(matrix if names else matrix[:, :0], names, not by_column)
-
-
-def _match(design: Design, fields: tuple[Field, ...], source: Source) -> dict[Field, Field]:
-    columns = Columns(source.names)
-    absent = [field for field in fields if field.name not in columns.names]
-    if absent and not design.named and len(source.names) == len(fields):
-        return {f: f._replace(name=name) for f, name in zip(fields, source.names, strict=True)}
-    renamed = {}
-    for field in absent:
-        if len(found := columns.matches(field.name)) != 1:
-            raise DataError(
-                f"The model needs a column that the data lacks. {columns.why_not(field.name)}"
-            )
-        renamed[field] = field._replace(name=found[0])
-    return renamed
 
 
 def _target_kind(source: Source, name: str) -> Kind:

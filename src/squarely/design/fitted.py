@@ -2,9 +2,9 @@
 
 from typing import Any, Protocol
 
-from squarely.design.binding import bind_new
 from squarely.design.dataset import Dataset
 from squarely.design.design import Design
+from squarely.design.matching import bind_new
 from squarely.design.splits import Split, check_seed
 
 

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from squarely.design import Batch, Dataset, bind
-from squarely.design.binding import of_columns, of_terms, open_features
+from squarely.design.binding import of_columns, of_terms
 from squarely.design.dataset import Reading
+from squarely.design.given import open_features
 from squarely.errors import DataError, FormulaError, OptionError
 from squarely.formula import Name, find_column
 from squarely.kernels import jit
