@@ -1,5 +1,7 @@
 """Categories and their interactions, against dense indicator columns."""
 
+import math
+import re
 from itertools import pairwise
 
 import numpy as np
@@ -130,3 +132,34 @@ def test_an_identifier_is_refused(rows):
 def test_mistakes(formula, cause):
     with pytest.raises(sq.SquarelyError, match=cause):
         sq.fit(f"y ~ {formula}", table())
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "0 + g + poly(t, 3)",
+        "g + g:poly(t, 3)",
+        "0 + g + h + z + poly(t, 2)",
+        "g * h + g:h:poly(t, 2) + z",
+        "g + h + g:t + h:poly(s, 2)",
+    ],
+)
+def test_an_offset_costs_no_digits_where_indicators_add_up_to_a_lower_term(formula):
+    data = table()
+    data = data.assign(t=1.7e9 + data.x, s=1.7e9 + data.z)
+    fit = sq.fit(f"y ~ {formula}", data, se="HC0")
+
+    def factor(name):
+        if match := re.fullmatch(r"(\w)\[(?:T\.)?(\w)\]", name):
+            return (data[match[1]] == match[2]).to_numpy(int).astype(object)
+        column, _, power = name.partition("^")
+        return exact.powers(data[column], int(power or 1))[-1] if column in data else data.w**0
+
+    columns = [math.prod(map(factor, term.split(":"))) for term in fit.terms]
+    truth, design = exact.fit(columns, data.y, intercept=False), exact.design(columns, False)
+    exact.assert_close(sq.fit(f"y ~ {formula}", data), truth, 13)
+    assert_digits(fit.coef, truth.coef, 13)
+    assert_digits(fit.predict(data), fitted := design @ truth.exact_coef, 13)
+    scores = (design @ truth.inverse).T * (exact.design([data.y], False)[:, 0] - fitted)
+    assert_digits(fit.std_err, list(map(exact.root, (scores**2).sum(1))), 10)
+    assert_digits(fit.check(data).leverage, (design @ truth.inverse * design).sum(1), 10)

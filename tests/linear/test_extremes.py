@@ -84,3 +84,10 @@ def test_levels_and_dates_as_bare_values():
         assert fit.predict([new]).tolist() == [3]
     assert sq.fit("y ~ g", {"g": list("abab"), "y": [1, 5, 1, 5]}).predict(["b"]).tolist() == [5]
     assert sq.fit_groups([0, 0, 1, 1], [1, 1, 2, 4], by=days)[days[1]].slope == 3
+
+
+@pytest.mark.parametrize("weight", [1e13, 1e20, 1e26])
+def test_one_row_that_outweighs_the_rest(weight):
+    x, y, weights = np.tile(NOISE, 50), np.tile(Y, 50), np.ones(3000)
+    weights[7] = weight
+    exact.assert_close(sq.fit(x, y, weights=weights), exact.fit([x], y, weights), 13)

@@ -40,6 +40,8 @@ ARITHMETIC = 2.0**-46  # our own rounding of a column's length, and float64's, w
 class Problem(NamedTuple):
     picks: Indices  # the columns of the cross-products to use, in order
     steps: Indices  # (variable, higher column, lower column): how they follow a change of shift
+    # A lower column past the last is one of these: a sum of indicator columns, each times 1 or -1.
+    composites: Indices = np.zeros((0, 0), np.int64)
 
 
 @maker
@@ -54,7 +56,10 @@ def gather(sums: Halves, problem: Problem, form: Floats, gram: Halves) -> Floats
         # A power k takes k steps, so these add up to the length of k·x·(x − c)ᵏ⁻¹.
         v, high, low = steps[k, 0], steps[k, 1], steps[k, 2]
         shift = abs(form[SHIFT, v]) * form[SCALE, v]
-        length = math.sqrt(abs(gram[0, high, high])) + shift * math.sqrt(abs(gram[0, low, low]))
+        lower = gram[0, low, low] if low < size else 0.0
+        for j in range(size if low >= size else 0):  # the squares of indicators add as they do
+            lower += problem.composites[low - size, j] * gram[0, j, j]
+        length = math.sqrt(abs(gram[0, high, high])) + shift * math.sqrt(abs(lower))
         figures[NOISE, high] += form[ROUNDING, v] * length
         figures[TARGET_NOISE, high] += min(form[ROUNDING, v], ARITHMETIC) * length
     for j in range(size):
@@ -116,9 +121,10 @@ def finish(inverse: Halves, raw: Halves, figures: Floats, problem: Problem, form
         for at in range(0, size, WIDTH):
             store_pair(raw, k, at, load_pair(inverse, k, at))
     for k in range(len(steps) - 1, -1, -1):
-        shift = form[SHIFT, steps[k, 0]] * form[SCALE, steps[k, 0]]
-        if shift:
-            add_row(raw, steps[k, 2], (-shift, 0.0), raw, steps[k, 1], size)
+        shift, low = form[SHIFT, steps[k, 0]] * form[SCALE, steps[k, 0]], steps[k, 2]
+        for j in range(low, low + 1) if low < size else range(size):
+            if times := shift if low < size else shift * problem.composites[low - size, j]:
+                add_row(raw, j, (-times, 0.0), raw, steps[k, 1], size)
     explained = 0.0
     for j in range(target - 1, -1, -1):
         explained += figures[EFFECT, j] * figures[EFFECT, j]

@@ -112,7 +112,8 @@ def work(fit: Estimate, data: Dataset) -> Working:
     shown = kept if len(kept) <= WIDE else kept[:SHOWN]
     columns = [basis.columns[at] for at in shown]
     is_line = len(kept) == len(fit.coef) == intercept + 1
-    origins = _origins(fit) if len(shown) == len(fit.coef) and not is_line else {}
+    movable = len(shown) == len(fit.coef) and not is_line and solution.basis is basis
+    origins = _origins(fit) if movable else {}
     misses, ends = data.scan(partial(_of_batch, fit.predictor, columns, origins), _merged)
     _refuse_other_rows(fit, misses)
     if fit.n > WHOLE:

@@ -18,7 +18,19 @@ from squarely.kernels.lanes import Floats
 from squarely.kernels.precise import Tallies, precise_sums
 from squarely.kernels.shifts import choose_shifts
 from squarely.kernels.threads import Span
-from squarely.kernels.tiles import COUNTED, LOG_WEIGHT, LONG, ROUNDING, SCALE, Codes, Recipe, width
+from squarely.kernels.tiles import (
+    COUNTED,
+    HIGHEST,
+    LOG_WEIGHT,
+    LONG,
+    LOWEST,
+    ROUNDING,
+    SCALE,
+    SHIFT,
+    Codes,
+    Recipe,
+    width,
+)
 from squarely.moments.layout import Layout
 from squarely.moments.moments import Category, Moments, check_levels, pooled_census, rescale
 
@@ -26,6 +38,7 @@ NO_CODES: Codes = np.zeros((0, 0), np.int32)
 NO_TALLIES = Tallies(np.zeros((0, 3), np.int64), np.zeros((0, 2), np.int64), 0)
 
 _SMALL = 2_000_000  # products, up to which the precise kernel costs too little to avoid
+_UNEVEN = 1e12  # the ratio of two weights, from which the shift is checked against the mean
 _BAND = 24  # columns, the fewest that repay a thread's reading the same rows as the others
 # Twice float32's own rounding. Any more would take real variation in it for noise.
 _ROUNDING = {4: 2.0**-23}
@@ -54,21 +67,34 @@ def accumulate(
     seconds = 4e-7 * products + 1e-4 * columns**2 + 4e-6 * rows * len(tallies.pairs)
     inputs = inputs_for(arrays, math.inf if fast else seconds)
     run(choose_shifts, inputs, codes, 0, rows, recipe)
+    may_move = weighted
     while True:
         if fast:
             sums, census = _sum_quickly(inputs, codes, rows, recipe)
         else:
             sums, census, cells = _sum_precisely(inputs, codes, rows, recipe, tallies)
-        if not rescale(form, census, layout.degree):
-            if not fast or is_sound(sums):
-                break
+        if rescale(form, census, layout.degree):
+            continue
+        if may_move and _is_off_centre(sums[0], census):
+            form[SHIFT], may_move = Moments(layout, form, census, rows, sums).means, False
+        elif fast and not is_sound(sums):
             fast = False
+        else:
+            break
     if weighted:
         census[LOG_WEIGHT, 0] -= census[COUNTED, 0] * math.log(form[SCALE, 0])
     if not categories:
         return Moments(layout, form, census, rows, sums, rough=fast)
     tables = split_tables(cells[:, 0], shapes)
     return without_unused(Moments(layout, form, census, rows, sums, tables, categories))
+
+
+def _is_off_centre(sums: Floats, census: Floats) -> bool:
+    """Whether a few rows outweigh all the rest, and the sample behind the shift missed them."""
+    if census[HIGHEST, 0] / _UNEVEN <= census[LOWEST, 0]:
+        return False
+    totals, squares = sums[1 : census.shape[1], 0], sums.diagonal()[1 : census.shape[1]]
+    return bool((totals / sums[0, 0] * totals > (1 - 1e-6) * squares).any())
 
 
 def may_be_rough(layout: Layout, rows: int) -> bool:

@@ -1,6 +1,7 @@
 """The columns of one model, for known levels, among the sums of a layout."""
 
 from collections.abc import Hashable, Sequence
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -52,6 +53,37 @@ class Basis:
         self._column_at = np.full(size, len(every))
         self._column_at[spots[::-1]] = np.arange(len(every))[::-1]
         self.problem = Problem(self._column_at[spots] if levels else spots, _steps(self._ordered))
+
+    @cached_property
+    def widest(self) -> "Basis":
+        """This basis, with a shift too for variables whose lower columns are sums of earlier ones.
+
+        So it is in `0 + g + x`, where g's indicators add up to ones, and in `g + g:x`.
+        """
+        if self.all_shifted or not self.levels:
+            return self
+        size, steps = len(self.order), self.problem.steps.copy()
+        place = {column: at for at, column in reversed(list(enumerate(self._ordered)))}
+        composites: list[Indices] = []
+        shifted = np.arange(len(self.shifted)) < self.layout.variables
+        for step in steps:
+            variable, high, low = step
+            if shifted[variable] and low == high:
+                among, cell, monomial = self._ordered[high]
+                lower = Column(among, cell, lowered(monomial, variable))
+                parts = _as_sum(lower, place, self.levels, size)
+                if parts is not None and not parts[high:].any():
+                    step[2], low = size + len(composites), -1
+                    composites.append(parts)
+            shifted[variable] &= low < high
+        shifted[-1] = self.shifted[-1]  # without an intercept, R² is of the target as it is
+        if not composites:
+            return self
+        widest = copy(self)
+        widest.shifted, widest.all_shifted = shifted, bool(shifted.all())
+        widest.problem = Problem(self.problem.picks, steps, np.array(composites))
+        widest.widest = widest
+        return widest
 
     def sums(self, moments: Moments) -> Floats:
         """The cross-products that `problem` picks from. The Moments must have our levels."""
@@ -119,6 +151,36 @@ def lower_columns(columns: Sequence[Column]) -> list[Column]:
                 known.add(lower)
                 every.append(lower)
     return every[len(columns) :]
+
+
+def _as_sum(
+    column: Column, place: dict[Column, int], levels: Sequence[tuple[Hashable, ...]], size: int
+) -> Indices | None:
+    """How many of each of the model's columns make up this one, if any do."""
+    (among, cell, monomial), parts = column, np.zeros(size, np.int64)
+    if column in place:
+        parts[place[column]] = 1
+        return parts
+    cells = dict(zip(among, cell, strict=True))
+
+    def within(picked: dict[int, int]) -> Column:
+        return Column(tuple(sorted(picked)), tuple(picked[c] for c in sorted(picked)), monomial)
+
+    for category, known in enumerate(levels):
+        if cells.get(category):
+            continue
+        each = [within(cells | {category: level}) for level in range(len(known))]
+        if category not in cells and all(one in place for one in each):
+            parts[[place[one] for one in each]] = 1
+            return parts
+        if category in cells:  # a baseline is the whole, less the other levels
+            whole = within({c: level for c, level in cells.items() if c != category})
+            for one in whole, *each[1:]:
+                if (found := _as_sum(one, place, levels, size)) is None:
+                    return None
+                parts += found if one is whole else -found
+            return parts
+    return None
 
 
 def _steps(columns: Sequence[Column]) -> Indices:

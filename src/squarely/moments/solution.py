@@ -76,7 +76,7 @@ def aligned(moments: Moments, basis: Basis) -> Moments:
 
 def solve(moments: Moments, basis: Basis, precise: bool = False) -> Solution:
     """In double-double, except that a wide and easy problem may be quick unless `precise`."""
-    moments = aligned(moments, basis)
+    moments = aligned(moments, basis := basis.widest)
     sums, form, size = basis.sums(moments), moments.form, len(basis.order)
     if _WIDE < size <= moments.n and not precise:
         solution = Solution(basis, form, *solve_quickly(sums, basis.problem, form), True)
