@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from squarely.kernels.across import Halves, dot, get, put
 from squarely.kernels.double import add, loose_multiply
 from squarely.kernels.inputs import Inputs
 from squarely.kernels.jit import Kernel, helper, maker
 from squarely.kernels.lanes import Floats, Indices
+from squarely.kernels.threads import Span
 from squarely.kernels.tiles import Codes, Recipe, fill, new_census, new_tile
 
 TILE = 512  # rows
@@ -26,20 +29,36 @@ class Tallies(NamedTuple):
 
 
 @helper
+def _locate(places: Indices, table: Indices, codes: Codes, start: int, count: int) -> None:
+    """Where each row's cell starts, less the table's first row of pairs."""
+    for r in range(count):
+        places[r] = table[0] - table[1]
+    for category in range(len(codes)):
+        stride = table[3 + category]
+        for r in range(count if stride else 0):
+            places[r] += stride * codes[category, start + r]
+
+
+@helper
 def _tally(
-    cells: Halves, tile: Halves, codes: Codes, start: int, count: int, tallies: Tallies
+    cells: Halves,
+    tile: Halves,
+    places: Indices,
+    count: int,
+    pairs: Indices,
+    span: Span,
+    plain: bool,
 ) -> None:
-    tables, pairs = tallies.tables, tallies.pairs
-    for table in range(len(tables)):
-        for r in range(count):
-            if tile[0, -1, r] != 0.0:
-                continue
-            at = tables[table, 0] - tables[table, 1]
-            for category in range(len(codes)):
-                at += tables[table, 3 + category] * codes[category, start + r]
-            for k in range(tables[table, 1], tables[table, 2]):
-                product = loose_multiply(get(tile, pairs[k, 0], r), get(tile, pairs[k, 1], r))
-                put(cells, 0, at + k, add(get(cells, 0, at + k), product))
+    """Add a tile's products to one table. If they are `plain` ones, float64 counts them exactly."""
+    for r in range(count):
+        if tile[0, -1, r] != 0.0:
+            continue
+        if plain:
+            cells[0, 0, places[r] + span[0]] += 1.0
+            continue
+        for k in range(span[0], span[1]):
+            product = loose_multiply(get(tile, pairs[k, 0], r), get(tile, pairs[k, 1], r))
+            put(cells, 0, places[r] + k, add(get(cells, 0, places[r] + k), product))
 
 
 @maker
@@ -50,8 +69,8 @@ def add_precisely(
     tallies: Tallies,
     sums: Halves,
     cells: Halves,
-    span: tuple[int, int],
-    band: tuple[int, int],
+    span: Span,
+    band: Span,
 ) -> Floats:
     """Add a span of rows to a band of the rows of `sums`, a lower triangle. Return their census.
 
@@ -59,6 +78,7 @@ def add_precisely(
     """
     (start, stop), (top, bottom) = span, band
     tile, census = new_tile(recipe, min(TILE, stop - start)), new_census(recipe)
+    places = np.empty(TILE, np.int64)
     for at in range(start, stop, TILE):
         count = min(TILE, stop - at)
         fill(tile, inputs, codes, at, count, recipe, census, True)
@@ -66,8 +86,11 @@ def add_precisely(
             for i in range(max(top, panel), bottom):
                 for j in range(panel, min(i + 1, panel + _PANEL)):
                     put(sums, i, j, add(get(sums, i, j), dot(tile, i, tile, j, 0, count)))
-        if top == 0:
-            _tally(cells, tile, codes, at, count, tallies)
+        for t in range(len(tallies.tables) if top == 0 else 0):
+            table = tallies.tables[t]
+            _locate(places, table, codes, at, count)
+            plain = table[2] - table[1] == 1 and not recipe.weighted
+            _tally(cells, tile, places, count, tallies.pairs, (table[1], table[2]), plain)
     return census
 
 

@@ -125,7 +125,11 @@ def tallies_for(
     layout: Layout, categories: Sequence[Category]
 ) -> tuple[Tallies, list[tuple[int, ...]]]:
     """What the precise kernel must tally for these levels, and the shape of each table."""
-    counts = [len(category.levels) for category in categories]
+    return _tallies(layout, tuple(len(category.levels) for category in categories))
+
+
+@lru_cache(8)
+def _tallies(layout: Layout, counts: tuple[int, ...]) -> tuple[Tallies, list[tuple[int, ...]]]:
     check_levels(layout, counts)
     tables, shapes, size = np.zeros((len(layout.tables), 3 + len(counts)), np.int64), [], 0
     pairs: list[tuple[int, int]] = []
@@ -142,9 +146,12 @@ def tallies_for(
 
 def split_tables(cells: Floats, shapes: Sequence[tuple[int, ...]]) -> tuple[Floats, ...]:
     """The tables that lie end to end along the last axis."""
-    ends = np.cumsum([math.prod(shape) for shape in shapes], dtype=int)
-    pairs = zip(np.split(cells, ends, -1), shapes, strict=False)
-    return tuple(part.reshape(*cells.shape[:-1], *shape) for part, shape in pairs)
+    tables, start, stacked = [], 0, cells.shape[:-1]
+    for shape in shapes:
+        tables.append(
+            cells[..., start : (start := start + math.prod(shape))].reshape(stacked + shape)
+        )
+    return tuple(tables)
 
 
 def without_unused(moments: Moments) -> Moments:

@@ -1,5 +1,6 @@
 """The columns of one model, for known levels, among the sums of a layout."""
 
+import math
 from collections.abc import Hashable, Sequence
 from copy import copy
 from functools import cached_property
@@ -93,17 +94,11 @@ class Basis:
         dense = self._column_at[: len(self.layout.monomials)]
         gram[:, dense[:, None], dense] = mirrored(moments.sums)
         for array, table in zip(moments.tables, self.layout.tables, strict=True):
-            cells: dict[int, Indices] = dict(
-                zip(table.categories, np.indices(array.shape[1:-2], sparse=True), strict=True)
-            )
-            left = self._columns_in(table.left_categories, table.left, cells)[..., None]
-            right = self._columns_in(table.right_categories, table.right, cells)[..., None, :]
-            parts = [(left, right, array)]
+            left = self._columns_in(table.left_categories, table.categories)[..., None]
+            right = self._columns_in(table.right_categories, table.categories)[..., None, :]
+            gram[:, left, right] = gram[:, right, left] = array
             if not table.right_categories:  # this table also holds its block's products with itself
-                parts.append((left, left.swapaxes(-1, -2), array[..., table.left]))
-            for rows, columns, values in parts:
-                rows, columns, _ = np.broadcast_arrays(rows, columns, values[0])
-                gram[:, rows, columns] = gram[:, columns, rows] = values
+                gram[:, left, left.swapaxes(-1, -2)] = array[..., table.left]
         return gram
 
     def gram(self, moments: Moments) -> Floats:
@@ -128,18 +123,16 @@ class Basis:
         table = np.array(sources, np.int64).reshape(-1, 2 + len(self.levels))
         return Entries(table, np.minimum(self._column_at, len(self.columns)), fixed)
 
-    def _spot(
-        self, among: Categories, cell: Sequence[int | Indices], monomial: Monomial
-    ) -> Indices:
+    def _spot(self, among: Categories, cell: Sequence[int], monomial: Monomial) -> int:
         start, *strides = self._slots[among, monomial]
-        return np.asarray(start + sum(strides[c] * at for c, at in zip(among, cell, strict=True)))
+        return start + sum(strides[c] * at for c, at in zip(among, cell, strict=True))
 
-    def _columns_in(
-        self, among: Categories, products: Indices, cells: dict[int, Indices]
-    ) -> Indices:
-        cell = [cells[category] for category in among]
-        spots = [self._spot(among, cell, self.layout.monomials[at]) for at in products]
-        return self._column_at[np.stack(spots, -1)]
+    def _columns_in(self, among: Categories, axes: Categories) -> Indices:
+        """The model's column for each cell and product of a block, to broadcast along `axes`."""
+        start, products = self._slots[among, ()][0], len(self.layout.blocks[among])
+        shape = [len(self.levels[c]) if c in among else 1 for c in axes]
+        block = self._column_at[start : start + math.prod(shape) * products]
+        return block.reshape((*shape, products), order="F")
 
 
 def lower_columns(columns: Sequence[Column]) -> list[Column]:

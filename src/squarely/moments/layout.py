@@ -29,10 +29,7 @@ class Table(NamedTuple):
     right_categories: Categories
     right: Indices
     right_steps: Indices
-
-    @property
-    def categories(self) -> Categories:
-        return tuple(sorted({*self.left_categories, *self.right_categories}))
+    categories: Categories  # those of either side, which are the table's axes
 
 
 class Layout:
@@ -59,7 +56,10 @@ class Layout:
             for among, block in self.blocks.items()
         ]
         self.steps = sides[0][2]
-        self.tables = tuple(Table(*later, *earlier) for earlier, later in combinations(sides, 2))
+        self.tables = tuple(
+            Table(*later, *earlier, tuple(sorted({*later[0], *earlier[0]})))
+            for earlier, later in combinations(sides, 2)
+        )
 
 
 def lowered(monomial: Monomial, variable: int) -> Monomial:

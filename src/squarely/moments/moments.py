@@ -75,7 +75,7 @@ class Moments(NamedTuple):
             if change.any():
                 powers = column_exponents(layout.steps, change, len(layout.monomials))
                 np.ldexp(array, powers[left][:, None] + powers[right] + change[0], out=array)
-            if moves and array.size:
+            if moves and array.size and len(left_steps) + len(right_steps):
                 translate(array.reshape(2, -1, *array.shape[-2:]), left_steps, right_steps, by)
         return self._replace(form=form, sums=lower_part(sums) if moves else sums, tables=tables)
 
