@@ -44,7 +44,9 @@ class Options:
             raise _wrong("decimal", self.decimal, "'.' or ','")
         if self.dates not in (None, *ORDERS):
             raise _wrong("dates", self.dates, "'dmy', 'mdy' or 'ymd'")
-        if self.header is not None and (not isinstance(self.header, int) or self.header < 0):
+        if self.header is not None and not (
+            isinstance(self.header, int) and 0 <= self.header < 2**31
+        ):
             raise _wrong("header", self.header, "the line of the column names, or 0 for none")
         if self.encoding is not None:
             try:

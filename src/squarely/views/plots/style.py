@@ -63,6 +63,8 @@ def fonts() -> list[str]:
     known = {font.name for font in font_manager.fontManager.ttflist}
     latin = [name for name in _LATIN if name in known][:1]
     chinese = [name for name in _CHINESE if name in known][:1] or _any_chinese()
+    for family in chinese:
+        _accept_any_weight(family)
     return [*latin, "DejaVu Sans", *chinese]
 
 
@@ -73,7 +75,6 @@ def _any_chinese() -> list[str]:
             font = font_manager.get_font(path)
             if font.get_char_index(ord("归")) and "LastResort" not in path:
                 font_manager.fontManager.addfont(path)
-                _accept_any_weight(font.family_name)
                 return [font.family_name]
     return []
 
