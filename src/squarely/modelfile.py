@@ -5,10 +5,9 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
-from squarely.atomic import replacing
+from squarely.atomic import expanded, replacing
 from squarely.errors import MissingFileError, ModelFileError, SquarelyError
 
 T = TypeVar("T")
@@ -60,7 +59,7 @@ def read(path: PathName, decoders: Mapping[str, Callable[[Json], T]]) -> T:
 
 def _document(path: PathName, remedy: str) -> Json:
     try:
-        with Path(path).expanduser().open("rb") as stream:
+        with expanded(path).open("rb") as stream:
             # Someone may have given a 100 GB table in the model's place.
             head = stream.peek(1)
             is_object = head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")

@@ -138,3 +138,13 @@ def test_the_vif_of_a_category_with_many_levels():
     expected = np.linalg.det(r[:2, :2]) * np.linalg.det(r[2:, 2:]) / np.linalg.det(r)
     assert_digits(sq.fit("y ~ a + year + C(g)", data).vif()["vif"][2], expected, 12)
     assert sq.fit("y ~ C(g)", data).vif()["vif"].tolist() == [1]
+
+
+def test_a_long_array_of_clusters_is_as_a_column_of_them():
+    rng = np.random.default_rng(3)
+    (x, y), firm = rng.normal(size=(2, 2_100_000)), rng.integers(0, 99, 2_100_000) / 2
+    firm[::1000] = np.nan
+    named = sq.fit("y ~ x", {"x": x, "y": y, "firm": firm}, cluster="firm")
+    bare = sq.fit(x, y, cluster=firm)
+    assert (bare.n, bare.df_test) == (named.n, 98)
+    assert_digits(bare.std_err, named.std_err, 11)

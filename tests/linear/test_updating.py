@@ -280,3 +280,4 @@ def test_an_amount_is_one_level_as_a_number_and_as_text(tmp_path, amounts):
     found, whole = sq.fit("y ~ z + C(g)", old).update(new), sq.fit("y ~ z + C(g)", rows)
     assert found.rank == whole.rank == 4
     np.testing.assert_allclose(found.sigma, whole.sigma, rtol=1e-9)
+    np.testing.assert_allclose(whole.predict(old), whole.predict(rows[:20]), rtol=1e-9)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from squarely.design.design import Design, Shape
+from squarely.design.spellings import Spellings
 from squarely.errors import DataError, FormulaError
 from squarely.formula import Factor, Term, term_label
 from squarely.kernels.tiles import Codes
@@ -100,6 +101,9 @@ def recode(levels: Sequence[Level], labels: Labels) -> Codes:
     places: dict[Level, int] = {level: at for at, level in enumerate(levels)}
     if not all(level in places for level in labels.levels):
         places = {_spelling(level): at for at, level in enumerate(levels)} | places
+        if numbers := [level for level in labels.levels if not isinstance(level, str)]:
+            text = Spellings(levels).text
+            places = {one: places[text(one)] for one in numbers if text(one) in places} | places
     moves = [places.get(level, places.get(_spelling(level), UNSEEN)) for level in labels.levels]
     return np.array([*moves, -1], np.int32).take(labels.codes)
 

@@ -73,7 +73,7 @@ class Reading(NamedTuple):
         elif self.target:
             target = self._values(chunk, design.formula.target, self.target)
         weights: Any = self.weights and columns[self.weights]
-        groups = combined([columns[field] for field in self.groups]) if self.groups else None
+        groups = combined([_as_labels(chunk, by) for by in self.groups]) if self.groups else None
         places = range(chunk.start, chunk.start + chunk.rows)
         batch = Batch(
             design, predictors, labels, target, weights, groups, places, chunk.locate, classes
@@ -105,9 +105,9 @@ class Reading(NamedTuple):
         design, columns = self.design, chunk.columns
         if self.select:
             return design.layout.variables
-        count = sum(
-            not isinstance(each, Name) for each in (*design.predictors, design.formula.target)
-        )
+        variables = *design.predictors, design.formula.target
+        count = sum(not isinstance(each, Name) for each in variables)
+        count += sum(field.kind != "label" for field in self.groups)
         if isinstance(columns, MatrixColumns):
             count += 0 if columns.is_ready else len(columns.names)
             fields = [field for field in self[2:4] if isinstance(field, Field)]
@@ -182,6 +182,11 @@ def missing(design: Design, moments: Moments) -> dict[str, int]:
     pairs = zip((*names, *design.categories), counts, strict=True)
     found = {str(name): int(count) for name, count in pairs if count}
     return found | ({"cluster": moments.ungrouped} if moments.ungrouped else {})
+
+
+def _as_labels(chunk: Chunk, field: Field) -> Any:
+    column: Any = chunk.columns[field]
+    return column if field.kind == "label" else array_column(column, "label", "group", chunk.locate)
 
 
 def _fold_chunk(

@@ -5,7 +5,8 @@ from typing import Any, Protocol
 from squarely.design.dataset import Dataset
 from squarely.design.design import Design
 from squarely.design.matching import bind_new
-from squarely.design.splits import Split, check_seed
+from squarely.design.options import check_seed
+from squarely.design.splits import Split
 
 
 class Result(Protocol):

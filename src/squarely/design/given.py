@@ -21,6 +21,7 @@ from squarely.sources.base import Column, Field, Kind, Source
 from squarely.sources.libraries import is_dask, origin
 
 WEIGHTS, _GROUPS = Field(f"{LOOSE}weights", "number"), Field(f"{LOOSE}group", "label")
+_NUMBERED = _GROUPS._replace(kind="number")
 DASK_ARRAY = ("dask", "Array")
 _TARGETS = {kind: Field(f"{LOOSE}y", kind) for kind in get_args(Kind)}
 
@@ -47,6 +48,10 @@ def group_fields(given: Any, source: Source, loose: dict[Field, Column]) -> tupl
         listed and len(set(given)) == len(given) and any(name in source.names for name in given)
     ):
         return tuple(_named(name, "label", source) for name in (given if listed else [given]))
+    numbers = type(given) is np.ndarray and given.ndim == 1 and given.dtype.kind in "iuf"
+    if numbers and len(given) > 2_000_000:
+        loose[_NUMBERED] = given  # labelled a slice at a time, which bounds the memory
+        return (_NUMBERED,)
     loose[_GROUPS] = loose_column(given, "group", labels=True)
     return (_GROUPS,)
 

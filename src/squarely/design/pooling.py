@@ -1,20 +1,17 @@
 """What must agree before sums that were made apart can be added."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from squarely.design.design import Design, raised
+from squarely.design.spellings import Spellings
 from squarely.errors import DataTypeError, FormulaError, OptionError
 from squarely.formula import Formula, parse
 from squarely.formula.names import fold
 from squarely.moments import Moments
-from squarely.sources.base import PLURALS, Level
-
-# A code with a leading zero, such as 01, is never read as a number.
-_NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,199})(\.\d*)?([eE][-+]?\d+)?", re.ASCII)
+from squarely.sources.base import PLURALS
 
 
 def common_design(designs: Sequence[Design], names: Sequence[str]) -> Design:
@@ -73,10 +70,9 @@ def common_levels(parts: Sequence[Moments]) -> list[Moments]:
     found = list(parts)
     for at in range(len(parts[0].categories)):
         every = {level for part in parts for level in part.categories[at].levels}
-        texts = sorted(level for level in every if isinstance(level, str))
-        if 0 < len(texts) < len(every):
-            spelled = _values_spelled(texts)
-            found = [_as_text(part, at, spelled) for part in found]
+        if len({isinstance(level, str) for level in every}) > 1:
+            spellings = Spellings(every)
+            found = [_as_text(part, at, spellings) for part in found]
     return found
 
 
@@ -110,42 +106,9 @@ def _is_same(a: Formula, b: Formula) -> bool:
     return distinct and fold(str(a)) == fold(str(b))
 
 
-def _values_spelled(texts: list[str]) -> dict[tuple[bool, Level], str]:
-    """The text that stands for each number or Boolean: the shortest, of "1.0" and "1"."""
-    spelled: dict[tuple[bool, Level], str] = {}
-    for text in sorted(texts, key=len):
-        if text.lower() in ("true", "false"):
-            spelled.setdefault((True, text.lower() == "true"), text)
-        elif _NUMBER.fullmatch(text):
-            whole = text.lstrip("+-").isdecimal()
-            spelled.setdefault((False, int(text) if whole else float(text)), text)
-        elif (amount := _amount(text)) is not None:
-            spelled.setdefault((False, amount), text)
-    return spelled
-
-
-def _amount(text: str) -> float | None:
-    """What a file of numbers would have read for such as 12%, $5 or 1,000. "3h" may be a code."""
-    from squarely.sources.files.numbers import form_of
-    from squarely.sources.files.shapes import shapes_of
-
-    form = form_of(shapes_of([text])[0])
-    if not form or not (form.money or (not form.unit and (form.power or "," in form.marks))):
-        return None
-    digits = re.sub(rf"[^\w{form.decimals[0]}]", "", text[slice(*form.span)]).replace(",", ".")
-    with suppress(ValueError):  # it has an exponent of its own
-        return float(f"{'-' * form.negative}{digits}e{form.power}")
-    return None
-
-
-def _as_text(part: Moments, at: int, spelled: dict[tuple[bool, Level], str]) -> Moments:
-    def text(level: Level) -> str:
-        if isinstance(level, str):
-            return level
-        return spelled.get((isinstance(level, bool), level), str(level))
-
+def _as_text(part: Moments, at: int, spellings: Spellings) -> Moments:
     categories = list(part.categories)
-    levels, declared = (tuple(map(text, each)) for each in categories[at][:2])
+    levels, declared = (tuple(map(spellings.text, each)) for each in categories[at][:2])
     if len(set(levels)) < len(levels):
         raise DataTypeError(
             "A category has the same level both as a number and as text. "

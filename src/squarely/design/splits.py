@@ -17,8 +17,7 @@ from numpy.typing import NDArray
 from squarely.design.batch import Batch, only_used
 from squarely.design.coding import sorted_levels
 from squarely.design.dataset import Dataset
-from squarely.design.options import check_number
-from squarely.design.options import check_seed as check_seed
+from squarely.design.options import check_number, check_seed
 from squarely.errors import DataError, LimitError
 from squarely.kernels import threads
 from squarely.limits import MAX_FOLDS

@@ -11,6 +11,7 @@ from squarely.kernels.algebra import doubled, inner
 from squarely.kernels.double import divide, multiply, square_root
 from squarely.kernels.eliminate import COEF, EFFECT, PIVOT, SPREAD
 from squarely.kernels.lanes import Floats
+from squarely.kernels.products import times, transposed
 from squarely.kernels.tiles import SCALE
 from squarely.linear.distributions import f_tail, t_tails
 from squarely.linear.model import LinearModel
@@ -156,7 +157,8 @@ class Estimate(LinearModel):
         """The covariance matrix of the coefficients."""
         loadings = self.loadings(self.solution.raw[:, self.solution.basis.place])
         exponents, blank = self.solution.exponents, 0.0 * self.std_err
-        cov = inner(self.dressed(loadings), loadings)[0] * self.noise**2 + blank + blank[:, None]
+        cov = times(loadings, transposed(self.dressed(loadings)))[0] * self.noise**2
+        cov += blank + blank[:, None]
         with np.errstate(over="ignore"):
             return frozen(np.ldexp(cov, exponents + exponents[:, None]))
 
@@ -186,7 +188,7 @@ class Estimate(LinearModel):
     def leverage_form(self) -> Floats:
         """The quadratic form that, times a row's weight, is its leverage."""
         loadings = self.loadings(self.solution.inverse[:, : len(self.coding.terms)])
-        return quadratic_form(inner(loadings, loadings))
+        return quadratic_form(times(loadings, transposed(loadings)))
 
     def loadings(self, combinations: Floats) -> Floats:
         """Rows of an inverse, or sums of them, as double-double multiples of the effects."""
@@ -209,15 +211,15 @@ class Estimate(LinearModel):
         """Loadings times the effects' covariance; NaN where they rest on a row of leverage 1."""
         if not self.sandwich:
             return loadings
-        dressed = inner(loadings, self.sandwich.meat)
+        dressed = times(loadings, self.sandwich.meat)
         if self.sandwich.blind is not None:
-            resting = (inner(loadings, self.sandwich.blind)[0] * loadings[0]).sum(1)
+            resting = (times(loadings, self.sandwich.blind)[0] * loadings[0]).sum(1)
             dressed[:, resting > 1e-12 * (loadings[0] ** 2).sum(1)] = np.nan
         return dressed
 
     def wald(self, loadings: Floats, gaps: Floats) -> float:
         """The F statistic for estimates with these loadings being `gaps` from their true values."""
-        covariance = inner(self.dressed(loadings), loadings)
+        covariance = times(loadings, transposed(self.dressed(loadings)))
         if not gaps.size or np.isnan(covariance).any():
             return math.nan
         squares, pivots = sequential_squares(covariance, gaps)

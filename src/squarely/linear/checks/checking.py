@@ -3,7 +3,7 @@
 import math
 
 from squarely.design import Dataset
-from squarely.design.splits import check_seed
+from squarely.design.options import check_seed
 from squarely.errors import DataError, OptionError
 from squarely.linear.checks import patterns
 from squarely.linear.checks.influence import Influence

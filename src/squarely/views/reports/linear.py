@@ -142,11 +142,11 @@ def _options(result: Fit) -> dict[str, Any]:
     options: dict[str, Any] = {}
     if result.sandwich:
         options |= {"cluster": ...} if result.sandwich.clusters else {"se": result.se}
+    if result.split:  # which a model file keeps, unlike the scores
+        options |= {"test_size": result.split.test_size, "seed": result.split.seed}
     held = result.validation
     while held:
-        if held.method == "test":
-            options["test_size"] = held.split.test_size
-        else:
+        if held.method != "test":
             options["cv"] = len(held.folds) if held.folds else held.method
         options["seed"], held = held.seed, held.within
     return options
