@@ -375,3 +375,16 @@ def test_a_fold_has_the_rows_that_were_dealt_to_it(start, stop, folds):
     split = Split(folds, seed=3)
     expected = [batch.target[split.parts(batch) == fold].tolist() for fold in range(folds)]
     assert [part.target.tolist() for part in split.by_fold(batch)] == expected
+
+
+@pytest.mark.parametrize("columns", [40, 104])
+@pytest.mark.parametrize("offset", [1e7, 1e9])
+def test_a_lasso_with_a_term_for_each_row_is_optimal_though_they_cancel(columns, offset):
+    x, y = table(13, columns)
+    found = sq.lasso(x + offset, y, alpha=0.1, intercept=False, standardize=False)
+    rows, targets = exact.design(list(x.T + offset), False), exact.design([y], False)[:, 0]
+    used, drag = found.coef != 0, 13 * Fraction(0.1)
+    own, signs = rows[:, used], np.sign(found.coef[used]).astype(int).astype(object)
+    truth = exact.invert((own.T @ own).tolist()) @ (own.T @ targets - drag * signs)
+    assert_digits(found.coef[used], truth.astype(float), 9)
+    assert (abs(rows.T @ (targets - own @ truth)) <= drag).all()

@@ -146,12 +146,18 @@ def _admit(
 def solve_path(gram: Floats, l1: Floats, l2: Floats, positive: bool, out: Floats) -> bool:
     """Fill a row of `out` for each row of falling penalties, each starting from the last answer.
 
-    `gram` has a unit diagonal, whole lanes in each row, and r as one more row. False means that
-    rounding kept the method from settling.
+    The first starts from what `out` holds there. `gram` has a unit diagonal, whole lanes in each
+    row, and r as one more row. False means that rounding kept the method from settling.
     """
     size, width = out.shape[1], gram.shape[1]
     work, factor = np.zeros((8, width)), np.zeros((size, width))
     active, count, sound = np.zeros(size, np.int64), 0, True
+    for j in range(size if len(out) else 0):
+        if out[0, j]:
+            work[_COEF, j], work[_SIGN, j] = out[0, j], math.copysign(1.0, out[0, j])
+            work[_L2, j], active[count] = l2[0, j], j
+            count += 1
+    _refactor(work, factor, gram, active, count)
     for row in range(len(out)):
         for j in range(size):
             work[_L1, j], work[_L2, j] = l1[row, j], l2[row, j]

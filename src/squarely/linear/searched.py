@@ -63,7 +63,7 @@ class Searched(LinearModel, Shown):
         if self.design.formula.intercept:
             total = surface.variance
         else:
-            total = float(surface.gram[0, -1, -1]) / surface.weight
+            total = float(surface.losses(np.zeros_like(self.centred)[:, None])[0])
         return 1 - float(self._loss[0]) / (total or math.nan)
 
     def loss_at(self, coefs: Any) -> Floats:

@@ -25,11 +25,13 @@ _NO_STEPS = np.zeros((0, 3), np.int64)
 
 class Surface:
     def __init__(self, coding: Coding, moments: Moments) -> None:
-        self.coding, self.basis, self.n = coding, coding.basis, moments.n
-        self.complete = moments.n == moments.rows
-        self.moments = moments = aligned(moments, self.basis)
-        self.form = moments.form
+        self.moments = moments = aligned(moments, coding.basis)
         self.weight = float(moments.sums[0, 0, 0])
+        self._describe(coding, moments, moments.form)
+
+    def _describe(self, coding: Coding, moments: Moments, form: Floats) -> None:
+        self.coding, self.basis, self.form, self.n = coding, coding.basis, form, moments.n
+        self.complete = moments.n == moments.rows
         self.target_scale = float(self.form[SCALE, -1])
         self.shifts = doubled(self.form[SHIFT] * self.form[SCALE])[:, None]
 
@@ -112,7 +114,7 @@ def with_target(vectors: Floats) -> Floats:
 def _shifted(vectors: Floats, steps: Indices, by: Floats) -> Floats:
     """Coefficients follow a shift against the columns: each lower one takes from its higher one."""
     whole = with_target(vectors)
-    if vectors.shape[1] < _MANY:
+    if vectors.shape[1] < _MANY or vectors.shape[2] > 32:
         translate(whole[:, None], _NO_STEPS, np.ascontiguousarray(steps[:, [0, 2, 1]]), by)
     else:
         for v, high, low in steps.tolist():

@@ -1,4 +1,4 @@
-"""Ridge, lasso and elastic net, from Moments."""
+"""Ridge, lasso and elastic net, from Moments or from a few rows."""
 
 from squarely.linear.penalised.fitting import lasso, penalise, penalise_dataset, ridge
 from squarely.linear.penalised.problem import Penalty

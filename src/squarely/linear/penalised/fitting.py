@@ -13,11 +13,12 @@ from squarely.errors import LimitError, OptionError
 from squarely.limits import MAX_ALPHAS
 from squarely.linear.aliasing import warn_of_aliases
 from squarely.linear.least_squares import from_moments
+from squarely.linear.penalised.gathering import moments_of
 from squarely.linear.penalised.problem import Penalty
 from squarely.linear.penalised.result import Curve, Penalised
+from squarely.linear.penalised.rows import surface_of
 from squarely.linear.penalised.solver import Solver
 from squarely.linear.penalised.validation import validate, whole_and_folds
-from squarely.linear.surface import Surface
 from squarely.moments import Moments
 
 Alphas = float | Iterable[float] | None
@@ -104,7 +105,8 @@ def penalise_dataset(
         raise OptionError(f"choose cannot be {choose!r}. Use best, or 1se for a simpler model.")
     alphas = _checked(alpha)
     if alphas is not None and len(alphas) == 1:
-        result = penalise(data.design, data.moments(), penalty, alphas[0], data.source.notes)
+        check_usable(data.design, moments := moments_of(data))
+        result = penalise(data.design, moments, penalty, alphas[0], data.source.notes)
     else:
         result = _cross_validated(data, penalty, alphas, folds, choose, seed)
     if result.aliased:
@@ -116,18 +118,20 @@ def _cross_validated(
     data: Dataset, penalty: Penalty, alphas: list[float] | None, folds: int, choose: str, seed: int
 ) -> Penalised:
     check_number("folds", folds, "a whole number from 2", 2, optional=False)
-    moments, parts = whole_and_folds(data, Split.of(data, folds, None, seed))
+    split = Split.of(data, folds, None, seed)
+    moments, parts = whole_and_folds(data, split)
     check_usable(data.design, moments)
-    solver = Solver(Surface(Coding.of(data.design, moments), moments), penalty)
+    solver = Solver.of(surface_of(Coding.of(data.design, moments), moments), penalty)
     grid = solver.rough.alphas() if alphas is None else np.array(alphas)
-    return _result(solver, moments, data.source.notes, *validate(solver, parts, grid, choose))
+    chosen = validate(solver, split, parts, grid, choose)
+    return _result(solver, moments, data.source.notes, *chosen)
 
 
 def penalise(
     design: Design, moments: Moments, penalty: Penalty, alpha: float, notes: tuple[str, ...] = ()
 ) -> Penalised:
     """The fit at one alpha."""
-    solver = Solver(Surface(Coding.of(design, moments), moments), penalty)
+    solver = Solver.of(surface_of(Coding.of(design, moments), moments), penalty)
     return _result(solver, moments, notes, alpha, None)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,7 +56,8 @@ class Problems:
         self.penalty, self._rows, self._cross = penalty, surface.n, cross
         self._spare = surface.n - surface.coding.design.formula.intercept
         weights, scale = weights[:, None], surface.form[SCALE]
-        sizes = np.sqrt(np.maximum(cross.diagonal(0, 1, 2), 0.0) / weights)
+        squares, pulls = self._edges()
+        sizes = np.sqrt(np.maximum(squares, 0.0) / weights)
         self.sizes, self.unit = sizes[:, :-1], sizes[:, -1:] + (sizes[:, -1:] == 0)
         with np.errstate(all="ignore"):
             # What the penalty is on, for a raw coefficient of 1 and for a standardised one.
@@ -65,7 +66,7 @@ class Problems:
             self.spans = np.where(self.free, spans, 0.0)
             self._inverse = np.where(self.free, 1 / self.sizes, 0.0)
         costs, self._shares = self.spans * self._inverse, self._inverse / weights
-        self.pull = cross[:, -1, :-1] * self._shares / self.unit
+        self.pull = pulls * self._shares / self.unit
         self.l1 = costs * (penalty.l1_ratio * scale[-1] / self.unit)
         self.l2 = costs**2 * (scale[0] / weights if penalty.ridge else 1 - penalty.l1_ratio)
 
@@ -74,9 +75,9 @@ class Problems:
         pull, free = self.pull[0], self.free[0]
         if not pull.any():
             return np.geomspace(1.0, 1e-3, _ALPHAS)
-        values, vectors = (each[0] for each in self._spectrum)
+        values, pulls = self._spectrum
         real = values > _NULL * values[-1]
-        values, pulls, reach = values[real], (pull @ vectors)[real], float(abs(pull).max())
+        values, pulls, reach = values[real], pulls[real], float(abs(pull).max())
         if self._spare > len(values):  # a penalty does little if its bias is far below the noise
             noise = max(1 - float(pulls**2 @ (1 / values)), 1e-16) / self._rows
             slight_l1 = min(0.03 * math.sqrt(noise * values[0]), 1e-3 * reach)
@@ -103,14 +104,15 @@ class Problems:
         l1, l2 = (alpha * float(each[0, free].min(initial=RIGID)) for each in (self.l1, self.l2))
         if max(4 * l1 * l1, l2) * squares > 1 or not self.pull.any():
             return False
-        return self._wide or bool(self._spectrum[0][0, -free.sum()] * squares < 1)
+        return self._wide or bool(self._spectrum[0][-free.sum()] * squares < 1)
+
+    def _edges(self) -> tuple[Floats, Floats]:
+        """Each column's product with itself, the target's included, and with the target."""
+        return self._cross.diagonal(0, 1, 2), self._cross[:, -1, :-1]
 
     @cached_property
     def _room(self) -> Floats:
-        """Each gram with its pull below it, in whole lanes, as the kernel takes them."""
-        count, size = self.pull.shape
-        room = np.zeros((count, size + 1, padded(size)))
-        gram, room[:, size, :size] = room[:, :size, :size], self.pull
+        room, gram = room_for(self.pull)
         np.multiply(self._cross[:, :-1, :-1], self._shares[:, :, None], out=gram)
         gram *= self._inverse[:, None]
         return room
@@ -125,7 +127,9 @@ class Problems:
 
     @cached_property
     def _spectrum(self) -> tuple[Floats, Floats]:
-        return self._decomposed(self._gram)
+        """The first gram's eigenvalues, and the pull along each of its eigenvectors."""
+        values, vectors = self._decomposed(self._gram[:1])
+        return values[0], self.pull[0] @ vectors[0]
 
     def _decomposed(self, grams: Floats) -> tuple[Floats, Floats]:
         """Eigenvalues and vectors. With few rows, the zeros are left out."""
@@ -145,25 +149,30 @@ class Problems:
         return len(alphas) > _FEW or self._wide or float(l2.min()) * float(alphas[-1]) < 1e-7
 
     def _by_spectrum(self, alphas: Floats) -> Floats:
-        roots = self.free / np.sqrt(self.l2 + ~self.free)
-        values, vectors = self._decomposed(self._gram * roots[:, None] * roots[:, :, None])
+        values, pulls, vectors = self._even_spectrum
         values = np.where(values > _NULL / 10 * values[:, -1:], values, np.inf)
-        vectors *= roots[:, :, None]
-        along: Floats = self.pull[:, None] @ vectors / (values[:, None] + alphas[:, None])
+        along: Floats = pulls / (values[:, None] + alphas[:, None])
         return along @ vectors.swapaxes(1, 2)
+
+    @cached_property
+    def _roots(self) -> Floats:
+        """What to multiply the columns by, for the penalty to be even."""
+        return self.free / np.sqrt(self.l2 + ~self.free)  # type: ignore[no-any-return]
+
+    @cached_property
+    def _even_spectrum(self) -> tuple[Floats, Floats, Floats]:
+        """The eigenvalues for such columns, the pull along each, and the `w` that each moves."""
+        roots = self._roots
+        values, vectors = self._decomposed(self._gram * roots[:, None] * roots[:, :, None])
+        vectors *= roots[:, :, None]
+        return values, self.pull[:, None] @ vectors, vectors
 
     def _by_active_set(self, alphas: Floats) -> Floats:
         l1, l2 = _strengths(alphas, self.l1), _strengths(alphas, self.l2)
         out, size = np.zeros_like(l1), l1.shape[2]
-        rounds = len(alphas) * (1 + size / 16 * bool(self.l2.any())) + size
-        seconds = 1.5e-5 * rounds * self._room[0].size / WIDTH
-
-        def solve(at: int) -> bool:
-            return solve_path(
-                seconds, self._room[at], l1[at], l2[at], self.penalty.positive, out[at]
-            )
-
-        if not all(list((threads.ordered if size > _THREADED else map)(solve, range(len(out))))):
+        each: Any = threads.ordered if size > _THREADED else map
+        jobs = list(zip(self._room, l1, l2, out, strict=True))
+        if not all(list(each(lambda job: self._follow(*job), jobs))):
             warn(
                 ConvergenceWarning(
                     "The columns are so nearly collinear that the lasso did not settle on which to "
@@ -171,6 +180,20 @@ class Problems:
                 )
             )
         return out
+
+    def _follow(self, room: Floats, l1: Floats, l2: Floats, out: Floats) -> bool:
+        """Fill `out` with one set's path, and say whether it settled."""
+        rounds = len(out) * (1 + out.shape[1] / 16 * bool(l2.any())) + out.shape[1]
+        seconds = 1.5e-5 * rounds * room.size / WIDTH
+        return solve_path(seconds, room, l1, l2, self.penalty.positive, out)
+
+
+def room_for(pulls: Floats) -> tuple[Floats, Floats]:
+    """Room for grams with their pulls below, as the kernel takes them; and the grams, to fill."""
+    *count, size = pulls.shape
+    room = np.zeros((*count, size + 1, padded(size)))
+    room[..., size, :size] = pulls
+    return room, room[..., :size, :size]
 
 
 def _strengths(alphas: Floats, costs: Floats) -> Floats:

@@ -12,8 +12,10 @@ from squarely.kernels.algebra import doubled
 from squarely.kernels.lanes import Floats
 from squarely.linear.estimate import frozen
 from squarely.linear.penalised.problem import Penalty
+from squarely.linear.penalised.rows import surface_of
 from squarely.linear.penalised.solver import Solver
 from squarely.linear.searched import Searched
+from squarely.linear.surface import Surface
 from squarely.modelfile import Json, PathName
 from squarely.tables import Table
 
@@ -105,9 +107,13 @@ class Penalised(Searched):
         return self.curve and float(self.curve.mse[self.curve.alphas == self.alpha][0])
 
     @cached_property
+    def surface(self) -> Surface:
+        return surface_of(self.coding, self.moments)
+
+    @cached_property
     def path(self) -> Path:
         """The coefficients over a range of alphas that includes this fit's, unless that is 0."""
-        surface, solver = self.surface, Solver(self.surface, self.penalty)
+        surface, solver = self.surface, Solver.of(self.surface, self.penalty)
         rough = solver.rough
         if self.curve:
             alphas = self.curve.alphas

@@ -9,8 +9,10 @@ from squarely.design import Coding
 from squarely.kernels.algebra import doubled, translate
 from squarely.kernels.centring import partial_out, symmetric
 from squarely.kernels.eliminate import ARITHMETIC
+from squarely.kernels.factor import centred
 from squarely.kernels.lanes import Floats, Indices
 from squarely.kernels.tiles import ROUNDING, SCALE, SHIFT
+from squarely.linear.penalised.rows import Rows
 from squarely.moments import Moments
 
 _INTERCEPT = np.zeros(1, np.int64)
@@ -32,20 +34,29 @@ class Sums(NamedTuple):
     @staticmethod
     def of(coding: Coding, parts: Sequence[Moments]) -> "Sums":
         """From Moments that are `aligned` and share their scales. Their shifts may differ."""
-        picks, steps = coding.basis.problem[:2]
-        cross = symmetric([coding.basis.sums(part) for part in parts], picks)
+        cross = symmetric([coding.basis.sums(part) for part in parts], coding.basis.problem.picks)
         weights = np.array([part.sums[0, 0, 0] for part in parts])
         shifts = doubled(np.array([part.form[SHIFT] for part in parts]) * parts[0].form[SCALE])
         noise = ARITHMETIC * np.sqrt(cross[0].diagonal(0, 1, 2) / weights[:, None])
+        centres = np.zeros_like(cross[:, :, :1])
         if coding.design.formula.intercept:
             centres = partial_out(cross, _INTERCEPT)
-            translate(means := centres.copy(), steps[:0], steps, shifts)
-            steps = steps[steps[:, 2] > 0]  # centring has taken out what the others would add
-        else:
-            centres = means = np.zeros_like(cross[:, :, :1])
-        if len(steps) and shifts.any():
+        means, steps = _unshifted(coding, centres, shifts)
+        if len(steps):
             translate(cross, steps, steps, shifts)
-        return Sums(weights, means[:, :, 0], centres[:, :, 0], cross, noise)
+        return Sums(weights, means, centres[:, :, 0], cross, noise)
+
+    @staticmethod
+    def of_rows(rows: Rows) -> "Sums":
+        """One set, whose `cross` is a factor: (2, 1, columns, rows)."""
+        factor, centres = rows.factor, np.zeros((2, 1, rows.factor.shape[1]))
+        noise = ARITHMETIC * np.sqrt(np.einsum("ij,ij->i", factor[0], factor[0]) / rows.weight)
+        if rows.coding.design.formula.intercept:
+            factor, centres = centred(factor, rows.roots)
+        means, steps = _unshifted(rows.coding, centres[:, None], rows.shifts)
+        if len(steps):
+            translate((factor := factor.copy())[:, None], steps, steps[:0], rows.shifts)
+        return Sums(np.array([rows.weight]), means, centres, factor[:, None], noise[None])
 
     def floor(self, coding: Coding, form: Floats) -> Floats:
         """The spread up to which a column of the first set is constant, but for rounding."""
@@ -67,3 +78,12 @@ class Sums(NamedTuple):
         cross = (gaps * shares[:, :, None]).swapaxes(1, 2) @ gaps
         cross += (others @ self.cross[0].reshape(count, -1)).reshape(-1, size, size)
         return weights, cross, gaps[np.arange(len(held)), held]
+
+
+def _unshifted(coding: Coding, centres: Floats, shifts: Floats) -> tuple[Floats, Indices]:
+    """The raw columns' means, and the steps that are left to make the centred columns raw."""
+    means, steps = centres.copy(), coding.basis.problem.steps
+    if coding.design.formula.intercept:
+        translate(means, steps[:0], steps, shifts)
+        steps = steps[steps[:, 2] > 0]  # centring has taken out what the others would add
+    return means[:, :, 0], steps if shifts.any() else steps[:0]
