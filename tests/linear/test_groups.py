@@ -112,3 +112,13 @@ def test_no_group_fits():
     for formula in ("y ~ x + w", "y ~ x + w + g"):
         fits = sq.fit_groups(formula, table()[:2], by="y")
         assert (len(fits), len(fits.failed), len(fits.table())) == (0, 2, 0)
+
+
+def test_the_table_keeps_its_digits_where_indicators_add_up_to_the_intercept():
+    rng = np.random.default_rng(0)
+    t, y, (g, by) = 1.7e9 + rng.random(80), rng.random(80), rng.integers(0, 2, (2, 80))
+    groups = sq.fit_groups("y ~ 0 + C(g) + poly(t, 3)", {"t": t, "y": y, "g": g, "by": by}, by="by")
+    own = by == 0
+    columns = [1 - g[own], g[own], *exact.powers(t[own], 3)]
+    truth = exact.fit(columns, y[own], intercept=False)
+    np.testing.assert_allclose(groups.table()["t^3"][0], truth.coef[-1], 1e-13)

@@ -82,7 +82,7 @@ def _alike(moments: Moments) -> Iterator[Indices]:
 
 
 def _figures(coding: Coding, whole: Moments, places: Indices) -> Floats:
-    basis, first = coding.basis, int(coding.design.formula.intercept)
+    basis, first = coding.basis.widest, int(coding.design.formula.intercept)
     form, census, sums, *tables = (
         array.take(places, 1) for array in (whole.form, whole.census, whole.sums, *whole.tables)
     )

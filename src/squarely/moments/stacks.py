@@ -49,7 +49,7 @@ class Stack(NamedTuple):
         return Stack(keys, merge(a.moments, b.moments), a.rows + b.rows)
 
     def solve(self, basis: Basis) -> Floats:
-        """Each group's figures, as a stack, for a basis with no categories."""
+        """Each group's figures, as a stack. Its sums are those that the basis picks from."""
         moments, groups, size = aligned(self.moments, basis), len(self.keys), len(basis.order)
         sums, forms = (np.ascontiguousarray(a.swapaxes(0, 1)) for a in (moments.sums, moments.form))
         counts, figures = moments.counts.astype(np.int64), np.empty((FIGURES, groups, size))
