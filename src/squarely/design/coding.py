@@ -61,7 +61,7 @@ class Coding:
         if not design.categories:
             return _coding(design, (), only)
         each = enumerate(moments.categories)
-        return Coding(design, tuple(_in_order(design, at, category) for at, category in each), only)
+        return Coding(design, tuple(in_order(design, at, category) for at, category in each), only)
 
     def _columns(self, shape: Shape, ranges: dict[Factor, range]) -> Iterator[tuple[Column, str]]:
         for backwards in product(*reversed(ranges.values())):  # the first factor varies fastest
@@ -135,7 +135,7 @@ def _baseline(design: Design, category: int, levels: Sequence[Level]) -> list[Le
     return [each for each in levels if each == wanted or _spelling(each) == _spelling(wanted)][:1]
 
 
-def _in_order(design: Design, at: int, category: Category) -> tuple[Level, ...]:
+def in_order(design: Design, at: int, category: Category) -> tuple[Level, ...]:
     levels = sorted_levels(category.levels, category.declared)
     return tuple(dict.fromkeys([*_baseline(design, at, levels), *levels]))
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from squarely.kernels.across import matrices, padded, total
+from squarely.kernels.blocks import add_block
 from squarely.kernels.distances import next_squares
-from squarely.kernels.fast import add_block
 from squarely.kernels.inputs import Inputs, read
 from squarely.kernels.jit import Kernel, helper
 from squarely.kernels.lanes import WIDTH, Floats, if_nan, lesser, load, spread, store
@@ -23,7 +23,9 @@ _CACHED = 1 << 18  # values, up to which nothing needs fetching
 def _fetch(idle: Floats, address: int, values: int) -> None:
     """Have so many values come in from memory, which `add_block` does while it adds up zeros."""
     third = (values + 23) // 24 * 8
-    add_block(idle, idle, 0, 0, 1, 0, third, (address, address + 8 * third, address + 16 * third))
+    add_block(
+        idle, idle, 0, 0, 1, 0, third, (address, address + 8 * third, address + 16 * third), 8
+    )
 
 
 @helper

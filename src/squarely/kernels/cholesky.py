@@ -8,9 +8,9 @@ import math
 import numpy as np
 
 from squarely.kernels.across import Halves, add_row, dot, get, matrices, put, total
+from squarely.kernels.blocks import add_block
 from squarely.kernels.double import add
 from squarely.kernels.eliminate import EFFECT, NOISE, PIVOT, Problem, finish, gather
-from squarely.kernels.fast import add_block
 from squarely.kernels.jit import Kernel, helper, maker
 from squarely.kernels.lanes import WIDTH, Floats, load, spread, store
 
@@ -48,7 +48,7 @@ def _factor(work: Floats, size: int) -> bool:
     for panel in range(0, len(low), _PANEL):
         for j in range(0, size, 4):
             for i in range(max(panel, j), min(panel + _PANEL, len(low), size + j + 4), 4):
-                add_block(owed, low, i, j, 4, max(0, i - size) // 8 * 8, j, (idle, idle, idle))
+                add_block(owed, low, i, j, 4, max(0, i - size) // 8 * 8, j, (idle, idle, idle), 0)
                 if not _factor_block(owed, low, i, j):
                     return False
     return True

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from squarely.kernels.across import Halves, greatest, matrices, padded, total
-from squarely.kernels.fast import _add_tile, _list_pieces
+from squarely.kernels.blocks import add_tile, list_pieces
 from squarely.kernels.inputs import Inputs, read
 from squarely.kernels.jit import Kernel, helper, maker
 from squarely.kernels.lanes import (
@@ -126,7 +126,7 @@ def _weigh(x: Floats, count: int, size: int, chances: Floats, k: int, m: int, ou
 
 @helper
 def _add_products(run: Floats, tile: Floats, size: int, count: int) -> None:
-    """As `_add_tile`, but with no fused multiply, so that both forms round alike."""
+    """As `add_tile`, but with no fused multiply, so that both forms round alike."""
     for i in range(size):
         for j in range(i + 1):
             products = spread(0.0)
@@ -177,12 +177,12 @@ def newton_sums(
         x[size + 1, count : padded(count)] = 0.0
         _scores(tile, count, form, coef, chances)
         _add_slopes(x, count, size, chances, sums)
-        waiting, pair = _list_pieces(inputs, at + 2 * _TILE, pieces) if quick else 0, 0
+        waiting, pair = list_pieces(inputs, at + 2 * _TILE, _TILE, pieces) if quick else 0, 0
         for k in range(1, others + 1):
             for m in range(1, k + 1):
                 _weigh(x, count, size, chances, k, m, work)
                 if quick:
-                    _add_tile(runs[pair], work, size, count, pieces, 0 if pair else waiting)
+                    add_tile(runs[pair], work, size, count, pieces, 0 if pair else waiting)
                 else:
                     _add_products(runs[pair], work, size, count)
                 pair += 1

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from squarely.design import Batch, Dataset, Design
 from squarely.design.batch import as_floats
 from squarely.design.coding import recode
-from squarely.design.fitted import rows_for as rows_for
 from squarely.design.sampling import Columns, Measure, Sample, sample, sample_each
 from squarely.errors import DataError
 from squarely.formula import Formula, Name, evaluate, factor_of, names_in

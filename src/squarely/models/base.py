@@ -14,6 +14,7 @@ from squarely import modelfile
 from squarely.design import Batch, Dataset, Design, bind_new
 from squarely.design.dataset import Reading
 from squarely.design.features import Style
+from squarely.design.fitted import rows_for
 from squarely.errors import OptionError
 from squarely.kernels import threads
 from squarely.kernels.lanes import Floats
@@ -138,7 +139,7 @@ class Model(Shown, ABC):
 
     def fitted_rows(self, x: Any, y: Any = None) -> Dataset | None:
         """The data that a plot or a report was given, if any."""
-        return x if x is None or isinstance(x, Dataset) else bind_new(self.design, x)
+        return rows_for(self, x, weights=None)
 
     def _evaluate(self, function: Callable[[Floats], Any], batch: Batch) -> Any:
         x, _, _, kept, _ = self.read(batch)
@@ -249,10 +250,7 @@ class Supervised(Model):
 
     def fitted_rows(self, x: Any, y: Any = None) -> Dataset | None:
         """After `test_size`, only the training rows."""
-        if x is None or isinstance(x, Dataset):
-            return x
-        data = bind_new(self.design, x, y, target=True, weights=True)
-        return self.validation.split.training(data) if self.validation else data
+        return rows_for(self, x, y, split=self.validation.split if self.validation else None)
 
     def _predict(self, batch: Batch) -> Any:
         if not self.schema.classes:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from squarely.design import Batch, Dataset, Design
 from squarely.design.batch import as_floats, refuse_identifier
-from squarely.design.coding import Levels, _in_order, recode, sorted_levels
+from squarely.design.coding import Levels, in_order, recode, sorted_levels
 from squarely.design.features import Features, Mask, Style, indicator_count
 from squarely.design.saving import decode_design, encode_design, levels, numbers
 from squarely.errors import DataError
@@ -121,7 +121,7 @@ def schema_of(data: Dataset, census: Census, style: Style, gaps: bool) -> Schema
     known = []
     for at in range(len(design.categories)):
         refuse_identifier(design, at, found := tuple(census.levels[at]), census.n)
-        known.append(_in_order(design, at, Category(found, census.declared[at])))
+        known.append(in_order(design, at, Category(found, census.declared[at])))
     features = Features(design, tuple(known), style) if known else _features(design, (), style)
     classes: tuple[Level, ...] = ()
     guess = (census.mean,) * (design.task == "regression")

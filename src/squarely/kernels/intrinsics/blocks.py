@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.core.config import CPU_FEATURES
 
-from squarely.kernels import fast
+from squarely.kernels.blocks import add_block
 from squarely.kernels.intrinsics.vectors import (
     DOUBLE,
     INDEX,
@@ -65,19 +65,13 @@ def _sweep(
         b.store(b.fadd(b.load(target, align=8), totals), target, align=8)
 
 
-def _add_block(
-    b: Any, out: Any, a: Any, i: Any, j: Any, height: Any, start: Any, stop: Any, *fetch: Any
-) -> None:
-    pace = fetch[1] if len(fetch) > 1 else INT64(8)
-    ahead = [(address, pace) for address in cgutils.unpack_tuple(b, fetch[0])]
+@twin(add_block, types.none, MATRIX, MATRIX, *[INDEX] * 5, types.UniTuple(INDEX, 3), INDEX)
+def _add_block(b: Any, out: Any, a: Any, i: Any, j: Any, height: Any, *rest: Any) -> None:
+    start, stop, addresses, pace = rest
+    ahead = [(address, pace) for address in cgutils.unpack_tuple(b, addresses)]
     # One unrolled loop for each height, on and off the diagonal.
     shape = b.select(b.icmp_signed("==", i, j), b.neg(height), height)
     for number in cases(b, shape, (4, 3, 2, 1, -1, -2, -3, -4)):
         for top in range(0, abs(number), _ROWS):
             rows = range(top, min(top + _ROWS, abs(number)))
             _sweep(b, out, a, i, j, (start, stop), [] if top else ahead, rows, number < 0)
-
-
-_KINDS = MATRIX, MATRIX, *[INDEX] * 5, types.UniTuple(INDEX, 3)
-twin(fast.add_block, types.none, *_KINDS)(_add_block)
-twin(fast.add_block, types.none, *_KINDS, INDEX)(_add_block)

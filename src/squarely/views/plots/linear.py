@@ -9,12 +9,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from squarely.design.fitted import rows_for
 from squarely.errors import DataError
 from squarely.language import sentences, tr
 from squarely.linear.estimate import Estimate
 from squarely.linear.intervals import Interval
 from squarely.linear.model import LinearModel
-from squarely.linear.portrait import Curve, Portrait, rows_for, steps
+from squarely.linear.portrait import Curve, Portrait, steps
 from squarely.linear.result import Fit
 from squarely.views.dispatch import plot
 from squarely.views.plots.canvas import (

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from squarely.design import Dataset, Design
+from squarely.design.fitted import rows_for
 from squarely.language import sentences, tr
 from squarely.linear.model import LinearModel
-from squarely.linear.portrait import Portrait, rows_for, scores_and_baseline
+from squarely.linear.portrait import Portrait, scores_and_baseline
 from squarely.linear.result import Fit
 from squarely.views.blocks import Equation, Figures, Heading, Notes, Paragraph
 from squarely.views.dispatch import report, show
