@@ -15,6 +15,7 @@ from squarely import estimators
 
 SHAPES = {"1M × 20": (1_000_000, 20), "1,000 × 5": (1_000, 5)}
 WIDE = {"5,000 × 500": (5_000, 500), "100 × 2,000": (100, 2_000)}
+GENES = {"100 × 9,000": (100, 9_000)}
 
 
 def table(rows, columns):
@@ -97,7 +98,7 @@ def main():
         x, y = table(*shape)
         descent(name, x, y)
         penalties(name, x, y)
-    for name, shape in WIDE.items():
+    for name, shape in (WIDE | GENES).items():
         wide(name, *table(*shape))
     from_a_file(*table(50_000, 10))
 

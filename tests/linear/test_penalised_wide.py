@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import squarely as sq
 from squarely import estimators
 from squarely.design import bind
+from squarely.design.splits import Split
 from squarely.linear.penalised import gathering
 from squarely.linear.penalised.gathering import Unsummed
 from tests import exact
@@ -246,3 +247,33 @@ def test_memory_grows_with_the_rows_and_not_their_sums(kind):
         assert tracemalloc.get_traced_memory()[1] < 3000**2 * 8
     finally:
         tracemalloc.stop()
+
+
+def spectra(rows=60, columns=400):
+    """Twelve overlapping peaks and a little noise, so that the columns' scales are far apart."""
+    random, places = np.random.default_rng(0), np.linspace(0, 1, columns)
+    amounts = random.lognormal(size=(rows, 12))
+    x = amounts @ np.exp(-(((places - random.uniform(0, 0.6, (12, 1))) / 0.08) ** 2))
+    return x + 1e-4 * random.normal(size=x.shape), amounts[:, 0] + 0.05 * random.normal(size=rows)
+
+
+@pytest.mark.parametrize("name", ["spectra", "repeated rows"])
+def test_ridge_is_a_fit_to_each_fold_though_the_scales_are_far_apart(name):
+    x, y = spectra() if name == "spectra" else table(40, 300)
+    if name != "spectra":
+        x = np.tile(x[:20], (2, 1)) * np.geomspace(1, 1e-8, 300)
+    path, folds = sq.ridge(x, y, standardize=False).path, Split(5).parts(next(bind(x, y).batches()))
+    for at in (20, 60, 99):
+        squares = 0
+        for held in (folds == fold for fold in range(5)):
+            model = sq.ridge(x[~held], y[~held], alpha=path.alphas[at], standardize=False)
+            squares += ((model.predict(x[held]) - y[held]) ** 2).sum()
+        assert_digits(path.cv_mse[at], squares / len(y), 6)
+
+
+@pytest.mark.filterwarnings("ignore::squarely.ConvergenceWarning")
+def test_a_penalty_below_rounding_overflows_nothing(summed):
+    options = {"alpha": [1e-3, 1e-16, 1e-18], "l1_ratio": 0.5, "standardize": False}
+    for found in sq.lasso(*spectra(), **options), summed(sq.lasso, *spectra(), **options):
+        assert np.isfinite(found.curve.mse).all()
+        assert found.cv_mse < 0.01

@@ -150,7 +150,6 @@ class Problems:
 
     def _by_spectrum(self, alphas: Floats) -> Floats:
         values, pulls, vectors = self._even_spectrum
-        values = np.where(values > _NULL / 10 * values[:, -1:], values, np.inf)
         along: Floats = pulls / (values[:, None] + alphas[:, None])
         return along @ vectors.swapaxes(1, 2)
 
@@ -165,11 +164,13 @@ class Problems:
         roots = self._roots
         values, vectors = self._decomposed(self._gram * roots[:, None] * roots[:, :, None])
         vectors *= roots[:, :, None]
-        return values, self.pull[:, None] @ vectors, vectors
+        return without_zeros(values), self.pull[:, None] @ vectors, vectors
 
     def _by_active_set(self, alphas: Floats) -> Floats:
         l1, l2 = _strengths(alphas, self.l1), _strengths(alphas, self.l2)
         out, size = np.zeros_like(l1), l1.shape[2]
+        if size > self._rows:  # a singular gram's rounding would swamp less, and then overflow
+            np.maximum(l2, 1e-16 * size, out=l2, where=l2 > 0)
         each: Any = threads.ordered if size > _THREADED else map
         jobs = list(zip(self._room, l1, l2, out, strict=True))
         if not all(list(each(lambda job: self._follow(*job), jobs))):
@@ -186,6 +187,11 @@ class Problems:
         rounds = len(out) * (1 + out.shape[1] / 16 * bool(l2.any())) + out.shape[1]
         seconds = 1.5e-5 * rounds * room.size / WIDTH
         return solve_path(seconds, room, l1, l2, self.penalty.positive, out)
+
+
+def without_zeros(values: Floats) -> Floats:
+    """Rising eigenvalues, with infinity for those that are only rounding, so nothing moves."""
+    return np.where(values > _NULL / 10 * values[..., -1:], values, np.inf)
 
 
 def room_for(pulls: Floats) -> tuple[Floats, Floats]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from squarely.design import Batch, Dataset
 from squarely.design.features import Mask
 from squarely.design.splits import Split, all_but_each
 from squarely.errors import DataError
+from squarely.kernels import threads
 from squarely.kernels.factor import centred
 from squarely.kernels.lanes import Floats, Indices
 from squarely.kernels.tiles import SCALE, SHIFT
@@ -89,13 +91,14 @@ class _RowFolds:
         self.weights = self._held @ rows.roots[0] ** 2
 
     def losses(self, alphas: Floats) -> Floats:
-        squares = np.array([self._held_out(held, alphas) for held in self._held])
+        each: Any = threads.ordered if self.whole.penalty.selects else map  # or else BLAS has them
+        squares = np.array(list(each(partial(self._held_out, alphas), list(self._held))))
         return squares / self.weights[:, None]  # type: ignore[no-any-return]
 
     def pairs(self) -> Iterator[Sequence[Surface]]:
         return ((self._rows.take(held), self._rows.take(~held)) for held in self._held)
 
-    def _held_out(self, held: Mask, alphas: Floats) -> Floats:
+    def _held_out(self, alphas: Floats, held: Mask) -> Floats:
         whole, rows, factor = self.whole, self._rows, self.whole.sums.cross[:, 0]
         if rows.coding.design.formula.intercept:
             factor = centred(factor, rows.roots, ~held)[0]

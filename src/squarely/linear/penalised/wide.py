@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from squarely.kernels.lanes import Floats
-from squarely.linear.penalised.problem import Problems, room_for
+from squarely.linear.penalised.problem import Problems, room_for, without_zeros
 
+_HALF = 1e-7  # of float64's digits
 _RUN = 12  # alphas that are solved on one choice of columns
 _SPARE = 64  # idle columns that are offered to the kernel, at least
 
@@ -41,16 +42,17 @@ class WideProblems(Problems):
         roots = self._roots[0, :, None]
         factor = self._room[0] * roots
         values, vectors = np.linalg.eigh(factor.T @ factor)
+        if values[:2].max() < _HALF * values[-1]:  # the intercept accounts for one 0
+            _, lengths, turned = np.linalg.svd(np.linalg.qr(factor, "r"))  # which squares nothing
+            values, vectors = without_zeros(lengths[::-1]) ** 2, turned[::-1].T
+        else:
+            values = without_zeros(values)
         return values[None], (self._target @ vectors)[None, None], (factor @ vectors * roots)[None]
 
     def _is_smooth(self, alphas: Floats) -> bool:
-        """Far apart scales do no harm while every eigenvalue but the intercept's stands clear."""
-        if (smooth := super()._is_smooth(alphas)) or self.penalty.selects:
-            return smooth
-        if self.l2[self.free].min(initial=1.0) < 1e-100:
-            return False
-        values = self._even_spectrum[0][0]
-        return bool(values[:2].max() > 1e-7 * values[-1])
+        """The scales that count are those of the largest columns, as many as there are rows."""
+        l2 = np.sort(self.l2[self.free])[: len(self._target)]
+        return not self.penalty.selects and len(l2) > 0 and max(1e-16 * l2[-1], 1e-200) < l2[0]
 
     def _follow(self, factor: Floats, l1: Floats, l2: Floats, out: Floats) -> bool:
         """Solve on the columns that are active or nearly so, until one of the rest is wanted."""
@@ -61,7 +63,10 @@ class WideProblems(Problems):
             idle = np.flatnonzero(free & ~chosen)
             order = np.argsort(-self._excess(pull, l1[done])[idle].round(12), kind="stable")
             chosen[idle[order[: max(_SPARE, np.count_nonzero(point))]]] = True
-            used, run = np.flatnonzero(chosen), slice(done, done + _RUN)
+            run = slice(done, done + _RUN)
+            if 2 * chosen.sum() > len(chosen):  # too many for choosing to pay
+                chosen, run = free, slice(done, None)
+            used = np.flatnonzero(chosen)
             own, (room, gram) = factor[used], room_for(self.pull[0, used])
             gram[:], found = own @ own.T, np.tile(point[used], (len(out[run]), 1))
             sound &= super()._follow(room, l1[run].take(used, 1), l2[run].take(used, 1), found)
