@@ -75,8 +75,8 @@ def floors(x, y):
 def large():
     heading("Large arrays")
     shapes = [(20_000_000, 1), (5_000_000, 4), (4_000_000, 10), (2_000_000, 20), (1_000_000, 50)]
-    for rows, features in [*shapes, (200_000, 200), (20_000, 1000)]:
-        target = 3 if features <= 10 else 2 if features <= 200 else 1.3
+    for rows, features in [*shapes, (400_000, 100), (200_000, 200), (20_000, 1000)]:
+        targets = (3, 3) if features <= 10 else (4, 2) if features <= 200 else (2, 1.3)
         whole = problem(rows, features)
         forms = [("float64", "C"), ("float64", "F"), ("float32", "C"), ("float32", "F")]
         for dtype, order in forms[:: 2 if features == 1 else 1] if features <= 10 else forms[:3:2]:
@@ -84,7 +84,7 @@ def large():
             # The slowest peers are ten times behind, so they run at only one form of each shape.
             rivals = peers(x, y, slow=(dtype, order) == forms[0])
             label = f"{rows:,} × {features}, {dtype}, {order}"
-            compare(label, ours(x, y), rivals, target, floors(x, y))
+            compare(label, ours(x, y), rivals, targets[dtype == "float32"], floors(x, y))
 
 
 def ill_conditioned():
@@ -107,7 +107,7 @@ def ill_conditioned():
 
 def small():
     heading("Small fits in a loop, and metrics")
-    for rows, features in (100, 1), (1000, 10):
+    for rows, features in (100, 1), (1000, 10), (50_000, 4):
         x, y = problem(rows, features)
         rivals = peers(x, y)
         compare(f"{rows:,} × {features}", ours(x, y), rivals, 1)

@@ -1,9 +1,7 @@
 """Inputs in the forms that users have, rather than those that the kernels like best."""
 
-import tempfile
 import warnings
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -26,7 +24,7 @@ def beside(label, x, y, target=10, prepare=lambda x, y: (x, y), weights=None):
 
 
 def complete(x, y):
-    rows = ~np.isnan(x).any(1)
+    rows = ~np.isnan(x := np.asarray(x)).any(1)
     return x[rows], y[rows]
 
 
@@ -40,13 +38,11 @@ def in_memory(rows, features):
     beside(f"float32, Fortran order, {size}", x.astype("f4", "F"), y.astype("f4"))
     beside(f"weighted, {size}", x, y, weights=RNG.random(rows))
     beside(f"sorted by the target, {size}", x[order], y[order])
-    beside(
-        f"5% of cells missing, {size}",
-        np.where(RNG.random(x.shape) < 0.05, np.nan, x),
-        y,
-        10,
-        complete,
-    )
+    gaps = np.where(RNG.random(x.shape) < 0.05, np.nan, x)
+    beside(f"5% of cells missing, {size}", gaps, y, 10, complete)
+    beside(f"the same, masked, {size}", np.ma.masked_invalid(gaps), y, 10, complete)
+    beside(f"the same, Polars' nulls, {size}", pl.DataFrame(gaps).fill_nan(None), y, 10, complete)
+    beside(f"big-endian, {size}", x.astype(">f8"), y)
     beside(f"pandas, {size}", pd.DataFrame(x), pd.Series(y))
     beside(f"Polars, {size}", pl.DataFrame(np.asfortranarray(x)), pl.Series(y))
 
@@ -54,11 +50,13 @@ def in_memory(rows, features):
 def awkward():
     x, y = problem(200_000, 6)
     beside("lists, 200,000 × 6", x.tolist(), y.tolist(), 1)
+    beside("objects, 200,000 × 6", x.astype(object), y, 1)
     beside("lists, 60 × 2", x[:60, :2].tolist(), y[:60].tolist(), 1)
     beside("pandas, 300 × 6", pd.DataFrame(x[:300]), pd.Series(y[:300]), 1)
     beside("Polars, 300 × 6", pl.DataFrame(x[:300]), pl.Series(y[:300]), 1)
     beside("30,000 × 8", *problem(30_000, 8), 1)
     beside("1,500 × 400", *problem(1500, 400), 1)
+    beside("1,500 × 1,000", *problem(1500, 1000), 1)
     for rows, features in (40, 150), (200, 2000):
         wide = problem(rows, features)
         np.testing.assert_allclose(sq.fit(*wide).predict(wide[0]), wide[1], atol=1e-8)
@@ -66,23 +64,18 @@ def awkward():
         compare(f"more columns than rows, {rows} × {features:,}", ours(*wide), peer, 1)
 
 
-def files(folder):
-    x, y = problem(20_000, 6)
-    frame = pd.DataFrame(x.round(4), columns=list("abcdef")).assign(y=y.round(4))
-    for kind, ending in ("csv", "csv"), ("parquet", "parquet"), ("excel", "xlsx"):
-        for rows in 200, 20_000:
-            path = Path(folder, f"{rows}.{ending}")
-            getattr(frame[:rows], f"to_{kind}")(path, index=False)
-            options = {"engine": "calamine"} if kind == "excel" else {}
+def categories():
+    for rows, count, levels, numbers in (500, 15, 4, 3), (1460, 43, 6, 36), (300_000, 12, 6, 8):
+        x, y = problem(rows, numbers)
+        labels = {f"g{k}": pd.Categorical(RNG.integers(0, levels, rows)) for k in range(count)}
+        frame = pd.DataFrame(x).add_prefix("x").assign(**labels)
 
-            def theirs(path=path, kind=kind, options=options):
-                data = getattr(pd, f"read_{kind}")(path, **options)
-                return LinearRegression().fit(data.iloc[:, :-1], data.y).coef_
+        def theirs(frame=frame, y=y):
+            return LinearRegression().fit(pd.get_dummies(frame, drop_first=True), y).coef_[0]
 
-            np.testing.assert_allclose(sq.fit("y ~ .", path).coef[1:], theirs(), 1e-9)
-            compare(
-                f"{ending}, {rows:,} × 6", ours("y ~ .", path), {"pandas + scikit-learn": theirs}, 1
-            )
+        np.testing.assert_allclose(sq.fit(frame, y).coef[1], theirs(), 1e-8)
+        label = f"{rows:,} × {numbers}, and {count} categories"
+        compare(label, ours(frame, y), {"pandas + scikit-learn": theirs}, 1)
 
 
 def growth():
@@ -96,6 +89,5 @@ def main():
     in_memory(3_000_000, 3)
     in_memory(600_000, 14)
     awkward()
-    with tempfile.TemporaryDirectory() as folder:
-        files(folder)
+    categories()
     growth()
