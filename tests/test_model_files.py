@@ -122,3 +122,12 @@ def test_a_wide_fit_with_leverage_errors_loads_to_the_bit(path):
     fit = sq.fit(x[:, 1:], x[:, 0], se="HC2")
     fit.save(path)
     np.testing.assert_array_equal(sq.load(path).predict(x[:, 1:]), fit.predict(x[:, 1:]))
+
+
+def test_a_file_keeps_the_columns_that_its_errors_are_for():
+    """A new fit of its rows would keep t^3, which it has aliased."""
+    saved = json.loads((path := DATA / "models" / "v1-aliased-power.json").read_text())
+    fit = sq.load(path)
+    assert fit.aliased == ["t^3"]
+    assert_digits(fit.coef, saved["coef"], 13)
+    assert_digits(fit.std_err, saved["std_err"], 13)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,7 +19,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Yield a stream whose bytes take the place of `path` if the block ends without an error."""
     target = expanded(path)
     try:
-        with target.open("wb") if _is_device(target) else _draft(_real(target)) as stream:
+        with target.open("ab") if _is_device(target) else _draft(_real(target)) as stream:
             yield stream
     except OSError as error:
         # A failed write names no file, and the user has never heard of the draft.
@@ -70,8 +71,9 @@ def _real(path: Path) -> Path:
 
 
 def _is_device(path: Path) -> bool:
-    """Or a pipe. Either is written to as it is, and never replaced."""
-    return path.exists() and not path.is_file()
+    """Or a pipe, or a file that the shell opened. Each is written to, and never replaced."""
+    opened = re.fullmatch(r"/dev/(std...|fd/\d+)|/proc/\w+/fd/\d+", path.as_posix())
+    return path.exists() and (bool(opened) or not path.is_file())
 
 
 def _is_read_only(path: Path) -> bool:

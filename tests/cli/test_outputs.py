@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -41,3 +44,13 @@ def test_standard_input_serves_every_output(tmp_path):
     run = squarely("fit", "dist ~ speed", "-", "--one-pass", *options, stdin=CARS.read_text())
     assert (run.code, run.err) == (0, "")
     assert {each.name for each in tmp_path.iterdir()} == set(outputs.values())
+
+
+@pytest.mark.skipif(not Path("/dev/stdout").exists(), reason="needs /dev/stdout")
+def test_writing_to_standard_output_by_name_keeps_what_is_there(tmp_path):
+    (log := tmp_path / "log").write_text("earlier\n")
+    command = ["squarely", "fit", "dist ~ speed", CARS, "--save", "/dev/stdout"]
+    with log.open("a") as stream:
+        subprocess.run([sys.executable, "-m", *command], stdout=stream, check=True)
+    assert log.read_text().startswith("earlier\n")
+    assert '"squarely-model"' in log.read_text()

@@ -163,3 +163,29 @@ def test_an_offset_costs_no_digits_where_indicators_add_up_to_a_lower_term(formu
     scores = (design @ truth.inverse).T * (exact.design([data.y], False)[:, 0] - fitted)
     assert_digits(fit.std_err, list(map(exact.root, (scores**2).sum(1))), 10)
     assert_digits(fit.check(data).leverage, (design @ truth.inverse * design).sum(1), 10)
+
+
+@pytest.mark.parametrize("formula", ["0 + g + z", "g + g:z"])
+def test_searched_models_agree_with_least_squares_where_it_keeps_more_shifts(formula):
+    data, formula = table(), f"y ~ {formula}"
+    dense = model_matrix(formula, data)
+    fitted = dense.rhs @ np.linalg.lstsq(dense.rhs, data.y)[0]
+    for search in sq.ridge, sq.lasso:
+        assert_digits(search(formula, data, alpha=0).predict(data), fitted, 11)
+    assert sq.descend(formula, data).gap < 1e-12
+
+
+def test_tables_of_terms_ignore_the_offset_of_a_polynomial():
+    data = table().assign(g=list("abcdefgh") * 15, t=lambda d: 1.7e9 + d.z * 64)
+    sums = [
+        exact.fit(
+            [*exact.powers(data.t, 3), *((data.g == level).astype(int) for level in levels)], data.y
+        ).loss
+        for levels in ("", "bcdefgh")
+    ]
+    squares = sq.fit("y ~ g * poly(t, 3)", data).anova(2).row("g")["sum_sq"]
+    assert_digits(squares, sums[0] - sums[1], 12)
+    near = np.vander(data.z - 60, 5)[:, :4]
+    r = np.corrcoef(np.c_[pd.get_dummies(data.g, drop_first=True), near].astype(float).T)
+    expected = np.linalg.det(r[:7, :7]) * np.linalg.det(r[7:, 7:]) / np.linalg.det(r)
+    assert_digits(sq.fit("y ~ g + poly(t, 4)", data).vif().row("g")["vif"], expected, 10)

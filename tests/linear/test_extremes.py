@@ -91,3 +91,22 @@ def test_one_row_that_outweighs_the_rest(weight):
     x, y, weights = np.tile(NOISE, 50), np.tile(Y, 50), np.ones(3000)
     weights[7] = weight
     exact.assert_close(sq.fit(x, y, weights=weights), exact.fit([x], y, weights), 13)
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant < 63, reason="needs a wide longdouble")
+def test_microseconds_are_exact_as_objects_and_beside_a_gap():
+    cells = (EPOCH // 1000 + STEPS // 3).tolist()
+    exact.assert_close(sq.fit(np.array(cells, object), Y), exact.fit([cells], Y), 13)
+    exact.assert_close(sq.fit([None, *cells[1:]], Y), exact.fit([cells[1:]], Y[1:]), 13)
+
+
+@pytest.mark.filterwarnings("ignore::squarely.ExtrapolationWarning")
+def test_inverting_a_line_through_a_distant_origin():
+    x, y = 1e9 + NOISE / 8, 2e9 + 1e6 * Y
+    fit = sq.fit(x, y, intercept=False)
+    assert_digits(fit.interval([fit.invert(y[9]).lower]).upper, [y[9]], 14)
+
+
+def test_a_formula_after_the_data_is_told_its_place():
+    with pytest.raises(TypeError, match="formula comes first"):
+        sq.fit({"x": STEPS, "y": Y}, "y ~ x")

@@ -25,7 +25,7 @@ _FIGURES = (
 
 def _whole(text: str) -> int | str:
     """A number if it is one. Anything else is for the library to take or refuse."""
-    return int(text) if text.isdecimal() else text
+    return int(text) if text.isdecimal() else text.lower()
 
 
 @command

@@ -79,9 +79,9 @@ def refuse_unwritable(option: str, path: Path) -> None:
         choices = f"{', '.join(endings[:-1])} or {endings[-1]}"
         raise OptionError(f"{option} cannot write {path}. End the name with {choices}.")
     if path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz"):
+        remedy = ".json" if option == "--save" else ".csv for a table, or .json for a model"
         raise OptionError(
-            f"{option} writes plain text, so it cannot write {path}. End the name with .csv for a "
-            "table, which Excel opens, or with .json for a model."
+            f"{option} writes plain text, so it cannot write {path}. End the name with {remedy}."
         )
     if path.is_dir():
         raise OptionError(f"{option} needs a file's name, but {path} is a folder.")

@@ -39,6 +39,8 @@ def bind(
     if y is None:
         needs = "the data after the formula" if isinstance(x, str) else "y after x"
         raise DataTypeError(f'Give {needs}: the forms are (x, y) and ("y ~ x", data).')
+    if isinstance(y, str) and "~" in y and not isinstance(x, str):
+        raise DataTypeError(f"The formula comes first: give ({y!r:.80}, data).")
     loose = loose_columns(None if isinstance(x, str) else y, weights, task)
     target: Any
     key: tuple[tuple[str, ...], tuple[Kind, ...], tuple[str, Kind], bool]

@@ -121,10 +121,15 @@ def finish(inverse: Halves, raw: Halves, figures: Floats, problem: Problem, form
         for at in range(0, size, WIDTH):
             store_pair(raw, k, at, load_pair(inverse, k, at))
     for k in range(len(steps) - 1, -1, -1):
-        shift, low = form[SHIFT, steps[k, 0]] * form[SCALE, steps[k, 0]], steps[k, 2]
-        for j in range(low, low + 1) if low < size else range(size):
-            if times := shift if low < size else shift * problem.composites[low - size, j]:
-                add_row(raw, j, (-times, 0.0), raw, steps[k, 1], size)
+        shift = form[SHIFT, steps[k, 0]] * form[SCALE, steps[k, 0]]
+        high, low = steps[k, 1], steps[k, 2]
+        if shift and low < size:
+            add_row(raw, low, (-shift, 0.0), raw, high, size)
+        elif shift:
+            signs = problem.composites[low - size]
+            for j in range(size):
+                if signs[j]:
+                    add_row(raw, j, (-shift * signs[j], 0.0), raw, high, size)
     explained = 0.0
     for j in range(target - 1, -1, -1):
         explained += figures[EFFECT, j] * figures[EFFECT, j]

@@ -61,13 +61,20 @@ def vif(fit: Estimate) -> Table:
     spreads, user = deviations(fit.moments, solution.basis)[1], solution.basis.order
     alone = spreads[0].diagonal()[user[:-1]] * solution.figures[SPREAD, : len(user) - 1] ** 2
     every, factors = np.flatnonzero(solution.pivots)[1:], []
+    sizes = [len(column.monomial) + len(column.categories) for column in solution.basis.columns]
+    simple = np.array(sizes)[user[:-1]] < 2
     for own in columns.values():
         if len(own) < 2:
             factors.append(alone[own[0]] if len(own) else math.nan)
             continue
-        # The other terms' columns have the same factor, and may be far fewer.
-        block = min(own, np.setdiff1d(every, own), key=len)
-        matrices = _covariance(fit, block), spreads[:, user[block][:, None], user[block]]
+        # The other terms' columns have the same factor, and may be far fewer. But raw powers and
+        # products are so alike that their determinant has no digits.
+        others = np.setdiff1d(every, own)
+        block = min(own, others, key=len) if simple[others].all() else own
+        matrices = (
+            _covariance(fit, solution.raw[:, block]),
+            spreads[:, user[block][:, None], user[block]],
+        )
         pivots = [sequential_squares(each, np.zeros((2, len(block))))[1] for each in matrices]
         factors.append(np.prod(pivots[0] * pivots[1]))
     df = np.array([*map(len, columns.values())], int)
@@ -121,13 +128,16 @@ def _each_last(fit: Estimate, columns: dict[str, Indices]) -> list[float]:
 
 def _dropping(fit: Estimate, own: Indices, gone: list[Indices]) -> float:
     """What the loss gains when the columns `own` follow those that are `gone` out of the model."""
-    places = np.concatenate([*gone, own])
-    coef = fit.solution.raw[:, places, len(fit.effects)]
-    squares = sequential_squares(_covariance(fit, places), coef)[0]
-    return math.fsum(squares[len(squares) - len(own) :])
+    solution, places = fit.solution, np.concatenate([*gone, own])
+    first = len(places) - len(own)
+    # Where the shift makes no difference, the shifted coefficients keep far more digits.
+    shifted = all(map(solution.basis.keeps_shifts_without, (places[:first], places)))
+    rows = (solution.inverse if shifted else solution.raw)[:, places]
+    squares, pivots = sequential_squares(_covariance(fit, rows), rows[:, :, len(fit.effects)])
+    return math.fsum(squares[first:]) if pivots.all() else math.nan
 
 
-def _covariance(fit: Estimate, places: Indices) -> Floats:
-    """Of these coefficients, over sigma², for classical errors."""
-    loadings = fit.loadings(fit.solution.raw[:, places])
+def _covariance(fit: Estimate, rows: Floats) -> Floats:
+    """Of the coefficients with these rows of an inverse, over sigma², for classical errors."""
+    loadings = fit.loadings(rows)
     return times(loadings, transposed(loadings))

@@ -15,7 +15,7 @@ from squarely.design.saving import (
 from squarely.linear.estimate import Sandwich
 from squarely.linear.robust import NEED_LEVERAGE, kind_of_errors
 from squarely.modelfile import Json
-from squarely.moments import solve
+from squarely.moments.solution import aligned, solve
 
 if TYPE_CHECKING:
     from squarely.linear.result import Fit
@@ -51,10 +51,16 @@ def decode(saved: Json) -> dict[str, Any]:
         blind = errors["blind"] and numbers(errors["blind"], 2, size, size)
         kind = kind_of_errors(errors["kind"], bool(clusters))
         sandwich = Sandwich(kind, numbers(errors["meat"], 2, size, size), blind, clusters)
+    precise = bool(sandwich and sandwich.kind in NEED_LEVERAGE)
+    solution = solve(moments, coding.basis, precise)
+    kept = [each is not None for each in saved["coef"]]
+    if solution.basis is not coding.basis and kept != list(solution.pivots[coding.basis.place] > 0):
+        # The file was solved with fewer shifts, and its errors are for the columns that that kept.
+        solution = solve(aligned(moments, coding.basis), coding.basis, precise)
     return {
         "coding": coding,
         "moments": moments,
-        "solution": solve(moments, coding.basis, bool(sandwich and sandwich.kind in NEED_LEVERAGE)),
+        "solution": solution,
         "sandwich": sandwich,
         "holds": _texts(saved["holds"], "fingerprints"),
         "cluster_columns": _texts(saved.get("cluster_columns", []), "cluster columns"),

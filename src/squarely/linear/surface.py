@@ -59,6 +59,13 @@ class Surface:
     def centred(self, raw: Floats) -> Floats:
         return _shifted(raw, self.basis.problem.steps, self.shifts)
 
+    def of_solution(self, solution: Solution) -> Floats:
+        """The centred vector of least squares, which may have kept shifts that we cannot."""
+        size = len(self.basis.columns)
+        if solution.basis is self.basis:
+            return -solution.inverse[:, :size, size]
+        return self.centred(-solution.raw[:, None, :size, size])[:, 0]
+
     def for_user(self, raw: Floats, solution: Solution | None = None) -> Floats:
         """The high halves of raw vectors, in the user's order and units.
 

@@ -86,6 +86,15 @@ class Basis:
         widest.widest = widest
         return widest
 
+    def keeps_shifts_without(self, places: Indices) -> bool:
+        """Whether no other column has one of these among its lower ones."""
+        (_, steps, composites), gone = self.problem, np.zeros(len(self.order), bool)
+        gone[places] = True
+        if len(composites):
+            gone = np.append(gone, composites[:, places].any(1))
+        steps = steps[self.shifted[steps[:, 0]]]
+        return not (gone[steps[:, 2]] & ~gone[steps[:, 1]]).any()
+
     def sums(self, moments: Moments) -> Floats:
         """The cross-products that `problem` picks from. The Moments must have our levels."""
         if not self.levels:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from squarely.errors import DataError, DataTypeError
 from squarely.kernels.inputs import is_readable
 from squarely.sources.base import Chunk, Column, Field, Kind, Labels, Source
-from squarely.sources.columns import Locate, array_column, with_gaps
+from squarely.sources.columns import SHORT, Locate, array_column, with_gaps
 from squarely.sources.frames import locate_row
 from squarely.sources.libraries import is_dask, origin, refuse_dask
 from squarely.sources.opening import open_source, series_column
@@ -45,7 +45,7 @@ def as_numbers(values: object, name: str) -> NDArray[Any]:
     if array.ndim and types <= {float, int, bool, type(None)}:
         with suppress(OverflowError):
             floats = array.astype(float)
-            if int not in types or not (abs(floats) >= 2**53).any():
+            if int not in types or not (abs(floats) > SHORT).any():
                 return floats
     if array.ndim not in (1, 2) or not array.size:
         if array.ndim == 0 and not hasattr(values, "__float__"):

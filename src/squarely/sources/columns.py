@@ -12,6 +12,8 @@ from squarely.sources.base import Column, Kind, Labels, Level
 
 Locate: TypeAlias = Callable[[int], str]
 
+SHORT = 2**40  # longer whole numbers, as floats, would be judged to differ only by rounding
+
 _TABLE_BITS = 20
 _DIRECT_SPAN = 1 << _TABLE_BITS  # integers this close together index a table, and need no sort
 
@@ -60,7 +62,7 @@ def with_gaps(values: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any]:
     """A copy with NaN or NaT where missing, in a dtype that keeps every digit if there is one."""
     if values.dtype.kind in "Mm":
         return np.where(missing, values.dtype.type("NaT"), values)
-    long = values.dtype.kind in "iu" and max(int(values.max()), -int(values.min())) > 2**53
+    long = values.dtype.kind in "iu" and max(int(values.max()), -int(values.min())) > SHORT
     return np.where(missing, np.longdouble("nan") if long else np.nan, values)
 
 

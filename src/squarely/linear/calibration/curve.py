@@ -118,6 +118,7 @@ class Curve:
         # The band's half-width, squared, is a parabola in x. Two points find its waist.
         first, last = unit * self._variances(np.array([low, low + width]))
         waist = 0.5 - (last - first) / (2 * g) if g else 0.5
+        waist = waist if fit.design.formula.intercept else -low / width  # the origin
         least = unit * (self._variances(np.array([low + waist * width]))[0] + spread)
         away = (x - low) / width - waist
         lean = g * away

@@ -105,7 +105,7 @@ class Descent(Searched):
     @property
     def gap(self) -> float:
         """How far the MSE is above the least possible."""
-        surface, best = self.surface, self._least.predictor.coef[:, 0, :-1]
+        surface, best = self.surface, self.surface.of_solution(self._least.solution)
         return float(surface.mse(surface.apart(self.centred, best)))
 
     def table(self) -> Table:

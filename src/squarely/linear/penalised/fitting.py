@@ -12,6 +12,7 @@ from squarely.design.splits import Split
 from squarely.errors import LimitError, OptionError
 from squarely.limits import MAX_ALPHAS
 from squarely.linear.aliasing import warn_of_aliases
+from squarely.linear.estimate import Estimate
 from squarely.linear.least_squares import from_moments
 from squarely.linear.penalised.gathering import moments_of
 from squarely.linear.penalised.problem import Penalty
@@ -19,7 +20,7 @@ from squarely.linear.penalised.result import Curve, Penalised
 from squarely.linear.penalised.rows import surface_of
 from squarely.linear.penalised.solver import Solver
 from squarely.linear.penalised.validation import validate, whole_and_folds
-from squarely.moments import Moments
+from squarely.moments import Moments, solve
 
 Alphas = float | Iterable[float] | None
 
@@ -143,8 +144,8 @@ def _result(
         vectors, raw = solver.vectors(solver.slopes(alpha)[:, None])
         centred, coef = vectors[:, 0], surface.for_user(raw[0])[0]
     else:  # with no penalty, nothing decides between collinear columns but their order
-        least = from_moments(surface.coding.design, moments)
-        centred, coef = least.predictor.coef[:, 0, :-1], least.coef
+        least = Estimate(surface.coding, moments, solve(moments, surface.basis))
+        centred, coef = surface.of_solution(least.solution), least.coef
     return Penalised(surface.coding, moments, centred, coef, notes, alpha, solver.penalty, curve)
 
 
