@@ -18,26 +18,23 @@ from squarely.moments.accumulate import NO_CODES
 
 
 class Rows(Surface):
-    """`factor` is that of `gram`, for the rows of `batch` that `count`, and `roots` is its ones."""
+    """In place of a `gram`, it has a `factor`: the columns and the target, times the `roots` of the
+    weights. `counted` says which rows of `batch` those are."""
 
     def __init__(self, coding: Coding, moments: Unsummed) -> None:
         basis, form = coding.basis, moments.form.copy()
         form[SHIFT] *= basis.shifted
         self._describe(coding, moments, form)
         self.batch = batch = moments.batch.grouped()
-        codes = (
-            np.array(list(map(recode, coding.levels, batch.labels))) if batch.labels else NO_CODES
-        )
-        tile = tile_of(batch, codes, form)[0]
-        self.count = np.flatnonzero(tile[0, -1] == 0)
+        codes = list(map(recode, coding.levels, batch.labels))
+        tile = tile_of(batch, np.array(codes) if codes else NO_CODES, form)[0]
+        self.counted = np.flatnonzero(tile[0, -1] == 0)
         picks = [basis.layout.column_of[each.monomial] for each in basis.columns]
         factor = tile[:, np.array([*picks, basis.layout.variables])[basis.order]]
-        for at, (among, cell, _) in (
-            zip(basis.place, basis.columns, strict=True) if batch.labels else ()
-        ):
+        for at, (among, cell, _) in zip(basis.place, basis.columns if codes else (), strict=False):
             for category, level in zip(among, cell, strict=True):
                 factor[:, at] *= codes[category] == level
-        self._hold(factor, tile[:, 0], self.count)
+        self._hold(factor, tile[:, 0], self.counted)
 
     def take(self, rows: Mask) -> "Rows":
         """The surface of some of the rows that count, about the same shift."""

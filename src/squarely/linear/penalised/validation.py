@@ -86,7 +86,7 @@ class _RowFolds:
     """The same, for rows that were kept."""
 
     def __init__(self, whole: Solver, rows: Rows, split: Split) -> None:
-        dealt = split.parts(rows.batch)[rows.count]
+        dealt = split.parts(rows.batch)[rows.counted]
         self.whole, self._rows, self._held = whole, rows, np.unique(dealt)[:, None] == dealt
         self.weights = self._held @ rows.roots[0] ** 2
 
