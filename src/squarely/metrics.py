@@ -28,7 +28,7 @@ from squarely.kernels import jit
 from squarely.kernels.inputs import Array
 from squarely.kernels.misses import DEVIATIONS, LARGEST, LIGHTEST, ROWS, WEIGHT
 from squarely.scores import Misses
-from squarely.sources.arrays import as_numbers, as_vector
+from squarely.sources.bare import as_numbers, as_vector
 
 __all__ = [
     "accuracy_score",

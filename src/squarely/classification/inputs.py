@@ -9,7 +9,7 @@ from squarely.design.batch import only_used
 from squarely.design.coding import recode, sorted_levels
 from squarely.errors import DataError, SquarelyWarning, warn
 from squarely.kernels.lanes import Floats
-from squarely.sources.arrays import as_numbers, as_vector
+from squarely.sources.bare import as_numbers, as_vector
 from squarely.sources.base import Labels, Level
 from squarely.sources.opening import series_column
 

@@ -9,14 +9,8 @@ from squarely.errors import DataError, OptionError
 from squarely.formula import find_column
 from squarely.moments.layout import check_width
 from squarely.sources import is_table, open_source
-from squarely.sources.arrays import (
-    LOOSE,
-    Matrix,
-    as_matrix,
-    default_names,
-    kind_of,
-    loose_column,
-)
+from squarely.sources.arrays import LOOSE, Matrix, default_names, kind_of
+from squarely.sources.bare import as_matrix, loose_column
 from squarely.sources.base import Column, Field, Kind, Source
 from squarely.sources.libraries import is_dask, origin
 

@@ -19,10 +19,8 @@ from squarely.errors import DataError, DataTypeError
 from squarely.formula.names import Columns
 from squarely.kernels import jit
 from squarely.sources import is_table, open_source
-from squarely.sources.arrays import (
-    as_matrix,
-    kind_of,
-)
+from squarely.sources.arrays import kind_of
+from squarely.sources.bare import as_matrix
 from squarely.sources.base import Field, Source
 from squarely.sources.libraries import origin, refuse_dask
 

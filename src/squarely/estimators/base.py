@@ -9,12 +9,12 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, validate_data
 
 from squarely import metrics
-from squarely.design import Dataset
+from squarely.design import Batch, Dataset
 from squarely.errors import DataError, OptionError
-from squarely.estimators.inputs import checked_weights, complete_moments, dataset, is_finite, plain
+from squarely.estimators.inputs import checked_weights, complete, dataset, is_finite, plain
 from squarely.kernels.lanes import Floats
 from squarely.linear.model import LinearModel
-from squarely.moments import Moments
+from squarely.moments import Moments, merge
 
 _LOOSE = {"accept_sparse": "csr", "ensure_all_finite": False}
 
@@ -34,8 +34,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         targets, flat = self._read(X, y, sample_weight, reset=True)
         models = [
-            self._model(data, _counted(complete_moments(data)), at)
-            for at, data in enumerate(targets)
+            self._model(data, _counted(self._moments(data)), at) for at, data in enumerate(targets)
         ]
         return self._keep(models, flat)
 
@@ -75,6 +74,9 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.target_tags.multi_output = True
         return tags
+
+    def _moments(self, data: Dataset) -> Moments:
+        return complete(data, data.fold(Batch.moments, merge))
 
     def _model(self, data: Dataset, moments: Moments, target: int) -> LinearModel:
         raise NotImplementedError

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array
 
-from squarely.design import Batch, Dataset, bind
+from squarely.design import Dataset, bind
 from squarely.design.dataset import missing
 from squarely.errors import DataError
 from squarely.kernels.inputs import Array
-from squarely.moments import Moments, merge
+from squarely.moments import Moments
 from squarely.sources.arrays import Matrix, MatrixColumns
 from squarely.sources.base import Chunk, Column, Field
 from squarely.sources.libraries import origin
@@ -71,9 +71,8 @@ def dataset(x: Any, y: Array, weights: Array | None, names: Any, **options: Any)
     return Dataset(reading, (_Sparse if sparse.issparse(x) else Matrix)(x, columns, loose))
 
 
-def complete_moments(data: Dataset) -> Moments:
+def complete(data: Dataset, moments: Moments) -> Moments:
     """The sums find any NaN, which `fit` would drop but an estimator must refuse."""
-    moments = data.fold(Batch.moments, merge)
     if moments.n < moments.rows and (gaps := missing(data.design, moments)):
         raise DataError(
             f"Input X contains NaN, in {', '.join(gaps):.200}. Fill the gaps, say with "

@@ -9,7 +9,7 @@ from sklearn.utils.validation import assert_all_finite
 from squarely.design import Dataset, Design, bind_new
 from squarely.errors import DataError
 from squarely.estimators.base import Regressor
-from squarely.estimators.inputs import blocks, complete_moments
+from squarely.estimators.inputs import blocks
 from squarely.kernels.lanes import Floats
 from squarely.kernels.tiles import SCALE
 from squarely.linear.least_squares import from_moments
@@ -45,7 +45,7 @@ class _LeastSquares(Regressor):
             if design.weights is None and old.design.weights is not None:
                 weighted = Design(design.formula, design.kinds, "", design.named)
                 data = data._replace(reading=data.reading._replace(design=weighted))
-            models.append(self._model(data, merge(old.moments, complete_moments(data)), at))
+            models.append(self._model(data, merge(old.moments, self._moments(data)), at))
         return self._keep(models, not isinstance(self.fit_, list))
 
     def _model(self, data: Dataset, moments: Moments, target: int) -> LinearModel:

@@ -11,11 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from squarely.design import Dataset
-from squarely.design.dataset import missing
 from squarely.design.options import check_number
 from squarely.errors import OptionError
-from squarely.estimators.base import Regressor, _counted
-from squarely.estimators.inputs import complete_moments
+from squarely.estimators.base import Regressor
+from squarely.estimators.inputs import complete
 from squarely.linear.model import LinearModel
 from squarely.linear.penalised import Penalty, penalise
 from squarely.linear.penalised.gathering import moments_of
@@ -26,23 +25,11 @@ class _Penalised(Regressor):
     alpha: Any
     _keeps_column = False
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """`X` is (rows, features), dense or sparse; `y` is (rows,) or (rows, targets).
-
-        >>> Ridge(alpha=2).fit([[1], [2], [3]], [2, 4, 6]).intercept_.item()
-        2.0
-        """
-        targets, flat = self._read(X, y, sample_weight, reset=True)
-        return self._keep([self._fitted(data, at) for at, data in enumerate(targets)], flat)
-
     def _penalty(self) -> Penalty:
         raise NotImplementedError
 
-    def _fitted(self, data: Dataset, target: int) -> LinearModel:
-        moments = moments_of(data)
-        if not moments.n or (moments.n < moments.rows and missing(data.design, moments)):
-            _counted(complete_moments(data))  # which says what is wrong
-        return self._model(data, moments, target)
+    def _moments(self, data: Dataset) -> Moments:
+        return complete(data, moments_of(data))
 
     def _check_parameters(self, targets: int) -> None:
         super()._check_parameters(targets)

@@ -70,11 +70,11 @@ def _join(run: list[Chunk]) -> Chunk:
         at = bisect_right(starts, row) - 1
         return places[at](row - starts[at])
 
-    columns = {field: _stacked([each.columns[field] for each in run]) for field in run[0].columns}
+    columns = {field: stacked([each.columns[field] for each in run]) for field in run[0].columns}
     return Chunk(columns, starts[-1] + run[-1].rows, run[0].start, locate)
 
 
-def _stacked(columns: list[Any]) -> Column:
+def stacked(columns: list[Any]) -> Column:
     if not isinstance(columns[0], Labels):
         return np.concatenate(columns)
     levels: dict[Level, int] = {}

@@ -14,7 +14,7 @@ from squarely.language import later
 from squarely.linear.calibration.curve import Curve
 from squarely.linear.estimate import Estimate
 from squarely.showing import Summarised
-from squarely.sources.arrays import as_numbers
+from squarely.sources.bare import as_numbers
 from squarely.tables import Table
 
 

@@ -16,7 +16,7 @@ from squarely.linear.estimate import Estimate, frozen
 from squarely.linear.hypotheses import equations
 from squarely.moments.solution import sequential_squares
 from squarely.showing import Summarised
-from squarely.sources.arrays import as_numbers
+from squarely.sources.bare import as_numbers
 from squarely.tables import Table
 
 

@@ -15,7 +15,7 @@ from squarely.kernels.tiles import Codes, Recipe, new_tile
 from squarely.moments import Moments, merge
 from squarely.moments.accumulate import NO_CODES, form_of
 from squarely.moments.moments import rescale
-from squarely.sources.joining import _stacked as stacked
+from squarely.sources.joining import stacked
 
 T = TypeVar("T")
 

@@ -13,7 +13,7 @@ from squarely.kernels.lanes import Floats
 from squarely.modelfile import Json
 from squarely.models.base import Model
 from squarely.models.schema import Schema
-from squarely.sources.arrays import as_numbers
+from squarely.sources.bare import as_numbers
 from squarely.tables import Table
 
 _FIGURES = ("k", "components", "explained_variance", "explained_variance_ratio", "mean", "scale")

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from squarely.errors import DataError, DataTypeError
-from squarely.sources.arrays import LOOSE, Beside, Matrix, as_numbers, as_vector, length
+from squarely.sources.arrays import LOOSE, Beside, Matrix, length
+from squarely.sources.bare import as_numbers, as_vector
 from squarely.sources.base import PLURALS, Chunk, Column, Field, Kind, Labels, Source
 from squarely.sources.frames import Frame, as_frame, locate_row
 from squarely.sources.opening import series_column
