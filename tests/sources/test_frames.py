@@ -321,3 +321,30 @@ assert chunk.columns["g", "label"].levels == ("a", "b")
 assert not [name for name in {unused.split()} if sys.modules.get(name)]
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+TEXT_TABLES = [dict, lambda data: pd.DataFrame(data, dtype=object), pl.DataFrame]
+
+
+@pytest.mark.parametrize("table", [*TEXT_TABLES, pd.DataFrame, pa.table])
+def test_spreadsheet_errors_among_numbers_are_missing(table):
+    assert read(table({"x": ["1.5", "#DIV/0!", "2", "#N/A"]})) == [1.5, None, 2, None]
+    assert read(table({"x": ["1", "2"]})) == ["1", "2"]
+
+
+@pytest.mark.parametrize("table", TEXT_TABLES)
+def test_spreadsheet_errors_among_labels_are_missing(table):
+    assert read(table({"x": ["a", "#REF!", "#1", "NA"]})) == ["a", None, "#1", "NA"]
+
+
+def test_cells_as_pandas_leaves_a_sheet():
+    assert read({"x": [0.5, "#VALUE!", "#N/A", "12%"]}) == [0.5, None, None, 0.12]
+    assert read({"x": [NOON, "#N/A"]}) == [NOON, None]
+
+
+@pytest.mark.parametrize("table", [*TEXT_TABLES, pd.DataFrame, pa.table])
+def test_percentages_are_labels_until_numbers_are_needed(table):
+    assert read(table({"x": ["12%", "0.7 %"]})) == ["12%", "0.7 %"]
+    assert read(table({"x": ["12%", "0.7 %"]}), kind="number") == [0.12, 0.007]
+    with pytest.raises(DataError, match="'7' at row 1, among percentages"):
+        read(table({"x": ["12%", "7"]}), kind="number")

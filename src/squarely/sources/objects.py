@@ -16,13 +16,19 @@ from squarely.sources.columns import (
     Locate,
     array_column,
     infinite,
-    tidy_labels,
     tidy_level,
     unusable,
     with_gaps,
     wrong_value,
 )
-from squarely.sources.values import SLICE_ROWS, Values, mostly_numbers, refuse_typos
+from squarely.sources.values import (
+    SLICE_ROWS,
+    Values,
+    is_error,
+    mostly_numbers,
+    refuse_typos,
+    text_labels,
+)
 
 Sort: TypeAlias = Literal["missing", "truth", "number", "instant", "span", "text", "unusable"]
 
@@ -40,11 +46,17 @@ class ObjectValues(Values):
             return "time" if sorts & _TIMES else "label" if sorts == {"truth"} else "number"
         if sorts & _TIMES:
             return "time"
-        if not mostly_numbers(cell for cell in self._sample if not _is_missing(cell)):
+        cells = [cell for cell in self._sample if not _is_missing(cell)]
+        if "number" not in sorts:
+            return self.text_kind(cells, locate)
+        # A spreadsheet's column of numbers may have a few that were typed as text, or left blank.
+        if not mostly_numbers(str(cell).removesuffix("%") for cell in cells):
             return "label"
         refuse_typos(self.slices("number", locate))
-        # A spreadsheet's column of numbers may have a few that were typed as text, or left blank.
-        return "number" if "number" in sorts else "label"
+        return "number"
+
+    def has_errors(self) -> bool:
+        return any(map(is_error, self.data))
 
     def convert(self, part: Any, kind: Kind, locate: Locate) -> Column:
         cells = _listed(part)
@@ -93,7 +105,7 @@ class ObjectValues(Values):
             for code, level in enumerate(levels):
                 if level in (np.inf, -np.inf):
                     raise infinite(self.name, locate(int((codes == code).argmax())))
-        return tidy_labels(codes, levels, declared=False)
+        return text_labels(codes, levels, declared=False)
 
     def _numbers(self, cells: list[Any], types: set[type], locate: Locate) -> NDArray[Any]:
         if all(issubclass(each, Integral) for each in types):

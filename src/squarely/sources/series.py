@@ -3,8 +3,10 @@
 import numpy as np
 import polars as pl
 
+from squarely.errors import DataError
 from squarely.sources.base import Column, Kind, Labels
-from squarely.sources.columns import Locate, array_column, tidy_labels, unusable, wrong_value
+from squarely.sources.columns import Locate, array_column, unusable, wrong_value
+from squarely.sources.values import ERROR_CELL, text_labels
 
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
 
@@ -41,7 +43,7 @@ def to_column(series: pl.Series, kind: Kind, locate: Locate) -> Column:
 def _labels(series: pl.Series) -> Labels:
     if isinstance(series.dtype, pl.Enum):
         codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return tidy_labels(codes, series.dtype.categories.to_list(), declared=True)
+        return text_labels(codes, series.dtype.categories.to_list(), declared=True)
     if series.dtype == pl.String:
         # A mapping of its own: the shared one holds every label that the process has seen.
         mapping = pl.Categories.random()
@@ -58,14 +60,23 @@ def _labels(series: pl.Series) -> Labels:
     ours = np.full(null + 1, -1, np.int32)
     ours[theirs] = np.arange(len(levels))
     codes = ours.take(series.to_physical().cast(pl.UInt32).fill_null(null).to_numpy())
-    return tidy_labels(codes, levels.to_list(), declared=False)
+    return text_labels(codes, levels.to_list(), declared=False)
 
 
 def _parse(series: pl.Series, kind: Kind, locate: Locate) -> pl.Series:
-    """Text as plain numbers or ISO times. Blank text is missing."""
+    """Text as plain numbers, percentages or ISO times. Blanks and a sheet's errors are missing."""
     text = series.cast(pl.String).str.strip_chars()
     parsed = text.cast(pl.Float64, strict=False) if kind == "number" else _iso_times(text)
+    if kind == "number" and (percent := text.str.ends_with("%")).any():
+        if len(bare := (parsed.abs() > 1).arg_true()):
+            raise DataError(
+                f"Column {series.name!r} has {text[bare[0]]!r} at {locate(bare[0])}, among "
+                "percentages, which is ambiguous. Write all its numbers in one way."
+            )
+        shares = text.str.replace(r"\s*%$", "e-2").cast(pl.Float64, strict=False)
+        parsed = shares.zip_with(percent, parsed)
     wrong = (parsed.is_null() & (text != "")).arg_true()
+    wrong = wrong.filter(~text.gather(wrong).str.contains(ERROR_CELL))
     if len(wrong):
         raise wrong_value(series.name, text[wrong[0]], kind, locate(wrong[0]))
     if kind == "number" and (parsed.abs() >= 2.0**53).any():

@@ -9,12 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squarely.errors import DataTypeError
-from squarely.sources.base import Column, Kind, Labels
+from squarely.sources.base import Column, Kind, Labels, Level
 from squarely.sources.columns import Locate, array_column, array_kind, tidy_labels
 
 SLICE_ROWS = 1 << 20
 SAMPLE_ROWS = 200
 
+# A spreadsheet's errors, or their shapes, whatever their case. They are missing values.
+ERRORS = (
+    r"#(n/?a|div/[09]!|(value|ref|num|null|spill|calc|wert|zahl|bezug)!|name\?|nv)|err:[0-9]{3}|"
+    r"(?-i:#[¡¿]?[A-ZÀ-ÞА-Я]{3,12}(/[09])?[!?]|#[NН]/[A-ZД])"  # in Excel's other languages
+)
+ERROR_CELL = rf"(?i)^\s*({ERRORS})\s*$"
 _NUMBER = re.compile(r"\s*[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?\s*")
 
 
@@ -52,10 +58,17 @@ class Values(ABC):
             yield self.convert(self.data[start : start + SLICE_ROWS], kind, shift(locate, start))
 
     def text_kind(self, sample: Iterable[object], locate: Locate) -> Kind:
-        """Text is labels, unless it is numbers with a few typos, which is an error."""
-        if mostly_numbers(sample):
-            refuse_typos(self.slices("number", locate))
-        return "label"
+        """Text is labels, unless it is numbers with a spreadsheet's errors, or with typos."""
+        if not mostly_numbers(sample):
+            return "label"
+        refuse_typos(self.slices("number", locate))
+        return "number" if self.has_errors() else "label"
+
+    def has_errors(self) -> bool:
+        """Whether a column of text has a spreadsheet's error."""
+        import polars as pl
+
+        return bool(pl.Series(self.data).str.contains(ERROR_CELL).any())
 
     def sample_step(self) -> int:
         """The step that spreads a sample over the column."""
@@ -94,9 +107,21 @@ def through(codes: NDArray[Any], dictionary: Column, declared: bool) -> Labels:
     return tidy_labels(codes, (levels[code] for code in dictionary.codes.tolist()), declared)
 
 
+def is_error(cell: object) -> bool:
+    """Whether this is a spreadsheet's error, such as #DIV/0!."""
+    marked = isinstance(cell, str) and ("#" in cell or ":" in cell)
+    return marked and bool(re.match(ERROR_CELL, str(cell)))
+
+
+def text_labels(codes: NDArray[Any], levels: Iterable[Level | None], declared: bool) -> Labels:
+    """As `tidy_labels`, and without a spreadsheet's errors."""
+    return tidy_labels(codes, [None if is_error(each) else each for each in levels], declared)
+
+
 def mostly_numbers(sample: Iterable[object]) -> bool:
     """Whether these cells look like a column of numbers, rather than of labels."""
     cells = [str(cell) for cell in sample if cell is not None and str(cell).strip()]
+    cells = [cell for cell in cells if not is_error(cell)]
     numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
     share = 0.5 if len(set(numbers)) >= 10 else 0.75
     return bool(cells) and len(numbers) >= share * len(cells)

@@ -202,5 +202,61 @@ def test_redirected_file_that_changes(save, monkeypatch, drain, change):
 )
 def test_files_with_one_header_and_their_own_ways(save, load, rows, last):
     head = "n,x,t,g\n"
-    table = load([save(head + "1,1.5,2024-03-04,a\n"), save(head + rows, "b.csv")])
+    table = load([save(head + "1,0.5,2024-03-04,a\n"), save(head + rows, "b.csv")])
     assert [column[1:] for column in table.values()] == [[value] for value in last]
+
+
+MIXES = [
+    ("300万", "400"),
+    ("30%", "40"),
+    ("30 kg", "40 lb"),
+    ("30 kg", "40"),
+    ("30 kg", "$40"),
+    ("$30", "€40"),
+]
+
+
+@pytest.mark.parametrize("pair", MIXES + [pair[::-1] for pair in MIXES])
+def test_scales_and_units_agree_in_all_files_and_blocks(save, load, small_blocks, pair):
+    first, second = (f"{cell},1\n" * 400 for cell in pair)
+    with pytest.raises(DataError, match=r"(?=.*a\.csv)(?=.*b\.csv).*(ambiguous|one unit)"):
+        load([save("x,y\n" + first), save("x,y\n" + second, "b.csv")])
+    with pytest.raises(DataError, match=r"ambiguous|one unit"):
+        load(save("x,y\n" + first + ",1\n" * 1000 + second))
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [(["300万", "8000"], [3e6, 8000]), (["30%", "0.4"], [0.3, 0.4]), (["$30", "40"], [30, 40])],
+)
+def test_scales_that_may_stand_together(save, load, cells, values):
+    assert load([save(f"x,y\n{c},1\n", f"{i}.csv") for i, c in enumerate(cells)])["x"] == values
+
+
+def test_scales_agree_with_parquet(save, load):
+    first = save("x,y\n30%,1\n")
+    pl.DataFrame({"x": [40], "y": [2]}).write_parquet("b.parquet")
+    with pytest.raises(DataError, match=r"'40' at row 1 of b.parquet, among percentages"):
+        load([first, "b.parquet"])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "message"),
+    [
+        ("2023.7 2023.8 2023.9", "2024.1 2024.2 2024.10", "months"),
+        ("1.234 2.345", "755 1.234", "ambiguous"),
+        ("A B", "¥5 ¥6", "holds numbers in b.csv"),
+        ("A B", "Mar-2024 Apr-2024", "holds .*times in b.csv"),
+    ],
+)
+def test_a_file_like_the_first_is_judged_as_strictly(save, load, first, second, message):
+    texts = ["x,y\n" + "".join(f"{c},1\n" for c in cells.split()) for cells in (first, second)]
+    with pytest.raises(DataError, match=message):
+        load([save(texts[0]), save(texts[1], "b.csv")])
+
+
+def test_na_is_a_region_whichever_file_comes_first(save, load, small_blocks):
+    na, others = "NA,1\n" * 400, "EU,2\nAPAC,3\n"
+    files = [save("g,y\n" + na), save("g,y\n" + others, "b.csv")]
+    for paths in (files, files[::-1], save("g,y\n" + na + others, "c.csv")):
+        assert load(paths)["g"].count("NA") == 400

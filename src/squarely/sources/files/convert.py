@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from squarely.sources.files import numbers, times
 from squarely.sources.files.layout import SAMPLE_ROWS, tidy
 from squarely.sources.files.notes import Notes
 from squarely.sources.files.options import Options, option
+from squarely.sources.files.scales import Cell
 from squarely.sources.files.shapes import Shaped
 from squarely.sources.files.styles import Style, is_missing_label, sort_of, style_of
 from squarely.sources.series import to_column
@@ -38,7 +40,7 @@ class Converter:
         self.name, self.style, self.usual_point = name, style, usual_point
         self.order, self.ask, self.notes = options.dates, ask, notes
         self.decimal_given = bool(options.decimal)
-        self.currency = ""
+        self.currency, self.scales = "", notes.scales(name)
         self.spellings: dict[str, str] = {}
 
     def convert(self, series: pl.Series, kind: Kind, locate: Locate) -> Column:
@@ -47,7 +49,10 @@ class Converter:
                 self.notes.add("read decimal commas", self.name)
             if self.style.gap:
                 self._note_missing(self.style.gap)
-            return to_column(series, kind, locate) if series.has_nulls() else series.to_numpy()
+            column = to_column(series, kind, locate) if series.has_nulls() else series.to_numpy()
+            if kind == "number" and isinstance(column, np.ndarray):
+                self.scales.add_bare(column, locate)
+            return column
         if self.style.kind is None:
             self.style = late_style(series, self.style.decimal, self.usual_point)
         if kind == "label":
@@ -87,9 +92,9 @@ class Converter:
             values = values.clear(len(values))
         if self.style.decimal == "," and locate:
             self._note_marks(text)
-        if locate and (usual := numbers.form_of(self.style.example)) and usual.power < 0:
-            self._refuse_bare(text, values.abs() > 1, "percentages", locate)
         if values.null_count() == text.null_count():
+            if locate:
+                self.scales.add_bare(values.to_numpy(), locate)
             return numbers.exact(values, text)
         rows = (values.is_null() & text.is_not_null()).arg_true()
         cells = Shaped(text.gather(rows))
@@ -105,8 +110,14 @@ class Converter:
             self._judge(cells, parsed.is_null().to_numpy(), "number", where)
             for form in filter(None, forms):
                 self._note_form(form, decimal)
-        if locate and any(powers := [form.power if form else 0 for form in forms]):
-            self._check_scales(text, values.abs(), parsed.abs(), cells.spread(powers), locate)
+        if locate and where:
+            # The usual way of writing comes first, so that the odd cell is blamed.
+            steps = [
+                partial(self.scales.add_bare, values.to_numpy(), locate),
+                partial(self._add_scales, cells, forms, parsed, where),
+            ]
+            for step in steps[:: 1 if 2 * len(rows) < text.count() else -1]:
+                step()
         return numbers.exact(values.scatter(rows, parsed), text.clone().scatter(rows, spelled))
 
     def _refuse_months(self, text: pl.Series, locate: Locate) -> None:
@@ -117,28 +128,18 @@ class Converter:
                 f"{option('decimal', '.')} if they are decimal numbers."
             )
 
-    def _check_scales(
-        self,
-        text: pl.Series,
-        bare: pl.Series,
-        scaled: pl.Series,
-        powers: NDArray[np.int64],
-        locate: Locate,
+    def _add_scales(
+        self, cells: Shaped, forms: list[numbers.Form | None], parsed: pl.Series, where: Locate
     ) -> None:
-        """Refuse a bare number that may have lost its sign: 260 beside 300万, but not 8000."""
-        if powers.min() < 0:
-            self._refuse_bare(text, bare > 1, "percentages", locate)
-        if powers.max() > 0:
-            largest = (scaled.to_numpy() / 10.0**powers)[powers > 0].max()
-            self._refuse_bare(text, (bare > 0) & (bare < 10 * largest), "万 or the like", locate)
-
-    def _refuse_bare(self, text: pl.Series, bare: pl.Series, among: str, locate: Locate) -> None:
-        if len(rows := bare.arg_true()):
-            raise DataError(
-                f"Column {self.name!r} has {text[rows[0]]!r} at {locate(rows[0])}, among "
-                f"{among}, which is ambiguous. Write it with its sign, or write all the "
-                "column's numbers in full."
-            )
+        for power, unit, money in dict.fromkeys((f.power, f.unit, f.money) for f in forms if f):
+            alike = cells.spread([bool(f and (f.power, f.unit) == (power, unit)) for f in forms])
+            sizes = np.where(alike, parsed.abs().fill_null(0).to_numpy() / 10.0**power, -1)
+            row = int(sizes.argmax() if power > 0 else alike.argmax())
+            cell = Cell(sizes[row], cells.text[row], where(row))
+            if unit:
+                self.scales.add("money" if money else "unit", cell._replace(unit=unit))
+            if power:
+                self.scales.add("scaled" if power > 0 else "percent", cell)
 
     def _fits(self, form: numbers.Form | None, decimal: str, remember: bool) -> bool:
         if form is None or decimal not in form.decimals:

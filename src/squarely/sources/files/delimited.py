@@ -20,7 +20,7 @@ from squarely.sources.files.notes import Notes
 from squarely.sources.files.options import Options
 from squarely.sources.files.parser import Parser
 from squarely.sources.files.strays import without_strays
-from squarely.sources.files.styles import Style, sorts_of, styles_of
+from squarely.sources.files.styles import MONTH, Style, sorts_of, styles_of
 from squarely.sources.files.table import Batch, Table, Wanted, columns_of, names_of
 
 _SIBLING_BYTES, _SIBLING_COLUMNS = 1 << 15, 200  # the most that a pattern is quick for
@@ -52,6 +52,9 @@ class Delimited(Table):
             return None
         sample = body[: body.rfind(b"\n", 0, _SIBLING_BYTES) + 1]
         if not (self._plain_rows and self._plain_rows.fullmatch(sample)):
+            return None
+        cells = sample[: sample.find(b"\n")].decode(errors="replace").split(",")
+        if not all(map(_settles, cells, self.styles)):
             return None
         return replace(self, input=source, encoding=head.encoding, notes=Notes())
 
@@ -142,8 +145,18 @@ def _plain_cell(style: Style) -> str:
         return r'(?:[^\x00-@][^,"\n]*+)?'  # words
     if style.dtype == pl.String or style.gap or style.decimal == "," or style.levels != "number":
         return "(?!)"  # none: each file is judged in full
-    fraction = r"(?:\.\d++)?+(?:e-\d++)?+" if style.dtype == pl.Float64 else ""
-    return rf"(?:-?+(?:0|[1-9]\d*+){fraction})?+"  # but not 007, which is a code
+    whole = r"-?+(?:0|[1-9]\d*+)"  # but not 007, which is a code
+    if style.dtype == pl.Int64:
+        return f"(?:{whole})?+"
+    bare = r"(?<!\b\d{3})" * style.example.endswith(".999")  # beside 755, 1.234 may be a thousand
+    return rf"(?:{whole}(?:\.\d++|{bare})(?:e-\d++)?+)?+"
+
+
+def _settles(cell: str, style: Style) -> bool:
+    """Whether a column's first cell shows what no pattern does: that it is not ¥5, nor 2024.10."""
+    if style.kind == "label":
+        return sorts_of([cell]) == ["word"]
+    return style.dtype != pl.Float64 or bool(cell.strip() and not MONTH.fullmatch(cell.strip()))
 
 
 def _may_group_with_points(found: Dialect, encoding: str | None, body: list[Row]) -> bool:

@@ -149,7 +149,12 @@ class FileSource(Piecemeal):
             wanted[position] = table.styles[position].dtype if direct else pl.String
         if as_written:
             wanted = dict.fromkeys(range(len(table.headings)), pl.String)
-        totals = Totals(table, lambda key, text: converter(key).loose_numbers(text), self._notes)
+        totals = Totals(
+            table,
+            lambda key, text: converter(key).loose_numbers(text),
+            self._notes,
+            self._can_repeat(table),
+        )
         rows = 0
         for batch in table.batches(wanted, self._notes, keep=not self._one_pass):
             rows += len(batch.lines)
@@ -167,6 +172,9 @@ class FileSource(Piecemeal):
             }
             if table.hand_made:
                 totals.add(batch, _numbers(columns, positions))
+            elif not table.styles:
+                for position, values in _numbers(columns, positions).items():
+                    self._notes.scales(table.names[position]).add_bare(values, locate)
             if as_written and table.styles:
                 cells = [converter(key).with_points(text, locate) for key, text in series.items()]
                 batch = batch._replace(frame=pl.DataFrame(cells))
@@ -182,8 +190,10 @@ class FileSource(Piecemeal):
 
     def _converter(self, table: Table, position: int) -> Converter:
         name, style = table.names[position], table.styles[position]
-        if len(self._inputs) > 1 and name in self._leads:  # a level is the same in every file
-            lead = self._leads[name][0]
+        lead = self._leads[name][0] if name in self._leads else style
+        if lead.kind == "label" and not style.kind:  # it may be all NA, among region codes
+            style = lead
+        elif len(self._inputs) > 1:  # a level is the same in every file
             style = style._replace(levels=lead.levels, na_is_level=lead.na_is_level)
         ask = partial(self._ask, table, name)
         return Converter(name, style, self._options, table.usual_point, ask, self._notes)

@@ -1,6 +1,7 @@
 """Rows among the data that are not data: blank ones, repeated headers and footnotes."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
@@ -74,11 +75,16 @@ def _without_headers(table: Table, batch: Batch, notes: Notes) -> Batch:
 
 
 def _without_footnotes(table: Table, batch: Batch, notes: Notes) -> Batch:
-    """Drop the last rows that have a sentence in one cell, and nothing else."""
+    """Drop the last rows that have a sentence in one cell, or signatures, and nothing else."""
     keep = np.ones(len(batch.lines), np.bool_)
     for row in range(len(keep))[: -_LONGEST_FOOTER - 1 : -1]:
         cells = {key: cell for key, cell in enumerate(batch.cells(row)) if cell.strip()}
-        if len(set(cells.values())) != 1 or sum(map(bool, table.names)) < 2:
+        signed = all(
+            re.search(r"\D[:：]", text) for text in cells.values()
+        )  # 制表人：张三, 审核：李四
+        if not cells or sum(map(bool, table.names)) < 2:
+            break
+        if len(set(cells.values())) > 1 and not (signed and _among_values(table, cells)):
             break
         position, text = next(iter(cells.items()))
         # Among labels, "New York" with empty cells beside it is a row of data.
@@ -89,3 +95,7 @@ def _without_footnotes(table: Table, batch: Batch, notes: Notes) -> Batch:
         keep[row] = False
         notes.add("skipped a footnote", table.places(batch)(row))
     return batch.keep(keep)
+
+
+def _among_values(table: Table, keys: Iterable[int]) -> bool:
+    return any(table.styles[key].kind != "label" for key in keys)

@@ -11,15 +11,12 @@ import polars as pl
 from squarely.sources.base import Kind
 from squarely.sources.files import numbers, times
 from squarely.sources.files.shapes import LONGEST, plain, shapes_of
+from squarely.sources.values import ERRORS
 
-_ERRORS = (
-    r"#(n/?a|div/[09]!|(value|ref|num|null|spill|calc|wert|zahl|bezug)!|name\?|nv)|err:999|"
-    r"(?-i:#[¡¿]?[A-ZÀ-ÞА-Я]{3,12}(/[09])?[!?]|#[NН]/[A-ZД])"  # in Excel's other languages
-)
 # What is missing among labels, where `None`, `-` and `?` may well be levels.
-_NO_LABEL = re.compile(rf"|(?i:{_ERRORS}|n/a)|NA|NaN|nan|NULL|null|<NA>|\\N")
+_NO_LABEL = re.compile(rf"|(?i:{ERRORS}|n/a)|NA|NaN|nan|NULL|null|<NA>|\\N")
 _NO_VALUE = re.compile(
-    rf"{_ERRORS}|n[/.]?a\.?|[-+]?nan|nat|null|none|nil|missing|unknown|<na>|\(?blank\)?|\\n|"
+    rf"{ERRORS}|n[/.]?a\.?|[-+]?nan|nat|null|none|nil|missing|unknown|<na>|\(?blank\)?|\\n|"
     r"[-—―.?…]+|/|无|暂无|缺失|未知|空",
     re.IGNORECASE,
 )
@@ -27,7 +24,7 @@ _DIGITLESS = re.compile(f"{numbers.INFINITY}|{numbers.NIL}")
 _WHOLE = re.compile(r"[-+]?[09]{1,19}|")
 _FLOATS = {mark: re.compile(rf" *[-+]?[09]*[{mark}]?[09]+([eE][-+]?9+)?|") for mark in ".,"}
 _PADDED = re.compile(r" *09+ *")
-_MONTH = re.compile(r" *(19|20)\d\d\.(0?[1-9]|1[0-2]) *")
+MONTH = re.compile(r" *(19|20)\d\d\.(0?[1-9]|1[0-2]) *")
 _CODE = re.compile(r"[A-Z]{2}|APAC|EMEA|LATAM|ASIA|ROW|MEA|MENA|ANZ")
 
 Sort = Literal["blank", "missing", "number", "time", "word"]
@@ -111,7 +108,7 @@ def style_of(cells: Sequence[str], decimal: str | None, usual_point: bool) -> St
     decimal = decimal or numbers.decimal_mark(shapes, usual_point=False)
     if decimal == "," and usual_point:
         decimal = numbers.decimal_mark(shapes, usual_point)
-    if _MONTH.fullmatch(next(filter(None, cells))) and _are_months(cells):
+    if MONTH.fullmatch(next(filter(None, cells))) and _are_months(cells):
         return Style(kind, example, decimal, mixed=tally["word"] > 0, months=True)
     gap = next((s for s in shapes if sorts[s] == "missing" and not re.search(r"\d|\s", s)), "")
     dtype, point = _plain_type(shapes.keys() - {gap})
@@ -175,7 +172,7 @@ def _are_months(cells: Sequence[str]) -> bool:
     values = {cell for cell, sort in zip(cells, sorts_of(cells), strict=True) if sort == "number"}
     ends = {value.strip().partition(".")[2] for value in values}
     telling = ends == set("1234") or any(len(end) == 2 for end in ends)
-    return len(values) > 2 and telling and all(map(_MONTH.fullmatch, values))
+    return len(values) > 2 and telling and all(map(MONTH.fullmatch, values))
 
 
 def _are_codes(labels: set[str]) -> bool:

@@ -49,6 +49,10 @@ class Places:
     def __call__(self, row: int) -> str:
         return f"{self.word} {self.lines[row]} of {self.title}"
 
+    def subject(self, rows: NDArray[np.bool_]) -> str:
+        """The first of these rows, to start a sentence."""
+        return f"{self.word.title()} {self.lines[rows.argmax()]} of {self.title}"
+
     def of(self, rows: NDArray[np.bool_]) -> Iterator[str]:
         return map(self, np.flatnonzero(rows).tolist())
 
