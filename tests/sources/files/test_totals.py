@@ -61,6 +61,7 @@ def test_subtotals(parse):
         "A,2020,1,2\nB,2020,2,4\nC,,3,6\n",
         ROWS + "Average,2021,4,12\n",
         "Shell,2020,1,5\nTotal,2020,2,7\nShell,2021,3,6\nTotal,2021,4,8\n",
+        "Total Care,2020,4,5\nAll,2020,5,2\nA,2020,1,1\nB,2020,2,2\n总量,2020,3,3\nC,2020,1,1\n",
         "Shell,2020,0,5\nBP,2020,1,7\nTotal,2020,1,6\n",
     ],
 )

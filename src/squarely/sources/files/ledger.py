@@ -72,12 +72,13 @@ class Ledger(NamedTuple):
         top, bottom = rows[:-1] == 0, ended & (rows[:-1] == rows[-1])
         checked = np.isin(kinds, CHECKED)
         found = entries["out"] & ~entries["trusted"]
-        above, below, grand, certain, copies = np.zeros((5, len(found)), np.bool_)
+        above, below, grand, certain, copies, strong = np.zeros((6, len(found)), np.bool_)
         for _ in range(max(_EFFORT // len(found), 3)):
             up, down = self._matches(found), backwards._matches(found[::-1])[:, ::-1]
             up, down = up & checked, down & (kinds == "total")
             above, below = above | up[0], below | down[0]
             grand, copies = grand | up[1], copies | up[2] | down[2]
+            strong = strong | up[3] | down[3]
             certain = certain | (up[1] & bottom) | (down[1] & top)
             more = found | certain | ((above | below) & (kinds != "blank"))
             more |= copies & (kinds == "total") & more.any()
@@ -89,7 +90,10 @@ class Ledger(NamedTuple):
         usual = (2 * np.bincount(labels, found) > np.bincount(labels, judged))[labels]
         alone = counts[labels] == 1
         usual &= ~alone | (10 * (found & usual).sum() >= len(counts))
-        certain &= (kinds != "average") | usual | alone
+        # Small whole numbers often agree by chance, so they count only if most entries agree.
+        most = 2 * found.sum() > (judged & checked).sum()
+        usual &= most | (usual & (strong | entries["out"])).any()
+        certain &= usual | alone | (strong & (kinds != "average"))
         # Nothing speaks against a row of zeros, or the sum of columns that were not read.
         unknown = self.gaps[:-1, 3].any(1) | ~np.nan_to_num(self.cells).any(1)
         found = ((found | unknown) & usual) | certain
@@ -97,11 +101,12 @@ class Ledger(NamedTuple):
         return Verdict(found, grand & found, usual, counts[labels] - 1, bool(leading))
 
     def _matches(self, found: Mask) -> Mask:
-        """Which entries sum up a section above, which sum up all above, and which copy one row."""
-        matches = np.zeros((3, len(found)), np.bool_)
+        """Which entries sum up a section above; all above; just one row; and in many digits."""
+        matches = np.zeros((4, len(found)), np.bool_)
         cells, averages = self.cells[~found], self.entries["kind"][~found] == "average"
         slack = np.where(averages[:, None], rounding(cells), 0)
         filled = np.isfinite(cells) & (cells != 0)
+        digits = np.log10(np.clip(np.abs(cells) / rounding(cells) / 2, 1, 100))
         for span, whole in self._spans(found):
             sums, squares, counts, unread = np.moveaxis(span, 1, 0)
             expected = np.where(averages[:, None], sums / counts, sums)
@@ -119,6 +124,7 @@ class Ledger(NamedTuple):
             matches[0, ~found] |= (most & ~(averages & whole)) | (telling & (share == 0.5))
             matches[1, ~found] |= most & whole
             matches[2, ~found] |= ~several & (share == 1)
+            matches[3, ~found] |= most & (digits.sum(1, where=agree) >= 2)
         return matches
 
     def _spans(self, found: Mask) -> Iterator[tuple[Floats, bool]]:
