@@ -332,7 +332,7 @@ def test_spreadsheet_errors_among_numbers_are_missing(table):
     assert read(table({"x": ["1", "2"]})) == ["1", "2"]
 
 
-@pytest.mark.parametrize("table", TEXT_TABLES)
+@pytest.mark.parametrize("table", [*TEXT_TABLES, pd.DataFrame, pa.table])
 def test_spreadsheet_errors_among_labels_are_missing(table):
     assert read(table({"x": ["a", "#REF!", "#1", "NA"]})) == ["a", None, "#1", "NA"]
 

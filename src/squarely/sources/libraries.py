@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from squarely.errors import DataTypeError
 from squarely.sources.base import Column, Kind
-from squarely.sources.columns import Locate, array_column, tidy_labels
+from squarely.sources.columns import Locate, array_column
 from squarely.sources.objects import ObjectValues
-from squarely.sources.values import VIEWED_AS, ArrayValues, Values, through
+from squarely.sources.values import VIEWED_AS, ArrayValues, Values, text_labels, through
 
 
 def origin(data: object) -> tuple[str, str]:
@@ -212,7 +212,7 @@ class ArrowValues(Values):
             if part.null_count:
                 codes = np.where(_present(part.indices), codes.astype(np.int32), -1)
             if not coded:
-                return tidy_labels(codes, part.dictionary.to_pylist(), declared=False)
+                return text_labels(codes, part.dictionary.to_pylist(), declared=False)
             dictionary = ArrowValues(self.name, part.dictionary).read("label", _a_category)
             return through(codes, dictionary, part.type.ordered)
         if self.type in _ARROW_VIEWS and len(part):
