@@ -90,8 +90,9 @@ class Ledger(NamedTuple):
         usual = (2 * np.bincount(labels, found) > np.bincount(labels, judged))[labels]
         alone = counts[labels] == 1
         usual &= ~alone | (10 * (found & usual).sum() >= len(counts))
-        # Small whole numbers often agree by chance, so they count only if most entries agree.
-        most = 2 * found.sum() > (judged & checked).sum()
+        # Small whole numbers often agree by chance, so most entries must agree, or all of a few.
+        tried = (judged & checked).sum()
+        most = found.sum() >= min(tried, max(tried // 2 + 1, 4))
         usual &= most | (usual & (strong | entries["out"])).any()
         certain &= usual | alone | (strong & (kinds != "average"))
         # Nothing speaks against a row of zeros, or the sum of columns that were not read.
