@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from squarely.errors import MissingExtraError
 
 if find_spec("sklearn") is None:
-    raise MissingExtraError.of("sklearn", "scikit-learn>=1.6")
+    raise MissingExtraError.of("sklearn", "scikit-learn>=1.7")
 
 from squarely.estimators.descent import GradientDescentRegressor
 from squarely.estimators.kmeans import KMeans
