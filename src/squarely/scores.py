@@ -68,7 +68,7 @@ class Misses(NamedTuple):
     ) -> list["Misses"]:
         """For each column. Many are read a few at a time, since their rows share cache lines."""
         rows, outputs = targets.shape
-        if outputs <= _COLUMNS and rows > 100_000:  # too few to share among threads
+        if outputs <= _COLUMNS and rows > 100_000:  # so threads share the rows instead
             pairs = zip(targets.T, predictions.T, strict=True)
             return [Misses.of(*pair, weights, spreads=spreads) for pair in pairs]
 

@@ -81,9 +81,9 @@ class Split(NamedTuple):
         """The batch's rows in each fold."""
         return map(batch.take, self._rows(batch))
 
-    def moments(self, data: Dataset) -> list[Moments]:
+    def moments(self, data: Dataset, precise: bool = False) -> list[Moments]:
         """Each fold's Moments, from one pass."""
-        return data.scan(self.moments_of, merge_each)
+        return data.scan(partial(self.moments_of, precise=precise), merge_each)
 
     def moments_of(self, batch: Batch, precise: bool = False) -> list[Moments]:
         """Each fold's Moments, for one batch."""

@@ -17,9 +17,9 @@ from squarely.errors import OptionError
 from squarely.formula import Term
 from squarely.kernels.tiles import HIGHEST, LOWEST
 from squarely.language import later
-from squarely.linear.estimate import Estimate
+from squarely.linear.estimate import Estimate, solved
 from squarely.linear.validation import Validation, check_folds, fold_misses, on_folds
-from squarely.moments import Moments, merge, solve
+from squarely.moments import Moments, merge
 from squarely.scores import Misses
 from squarely.tables import Table
 
@@ -85,8 +85,7 @@ class Contest:
 
 def estimate(design: Design, moments: Moments, only: frozenset[Term] | None = None) -> Estimate:
     """The fit of some folds, with perhaps `only` some of the design's terms."""
-    coding = Coding.of(design, moments, only)
-    return Estimate(coding, moments, solve(moments, coding.basis))
+    return solved(Coding.of(design, moments, only), moments)
 
 
 @lru_cache(16)

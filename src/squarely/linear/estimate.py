@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from squarely.design import Coding
 from squarely.kernels.algebra import doubled, inner
 from squarely.kernels.double import divide, multiply, square_root
 from squarely.kernels.eliminate import COEF, EFFECT, PIVOT, SPREAD
@@ -16,7 +17,7 @@ from squarely.kernels.tiles import SCALE
 from squarely.linear.distributions import f_tail, t_tails
 from squarely.linear.model import LinearModel
 from squarely.linear.predictor import Predictor, quadratic_form
-from squarely.moments import Solution
+from squarely.moments import Moments, Solution, solve
 from squarely.moments.solution import sequential_squares
 
 
@@ -227,6 +228,11 @@ class Estimate(LinearModel):
         if (pivots <= (1e-10 if self.sandwich else 0.0) * covariance[0].diagonal()).any():
             return math.nan
         return ratio(float(squares.mean()), self.noise**2)
+
+
+def solved(coding: Coding, moments: Moments, precise: bool = False) -> Estimate:
+    """Least squares for these columns, with classical errors."""
+    return Estimate(coding, moments, solve(moments, coding.basis, precise))
 
 
 def ratio(a: float, b: float) -> float:

@@ -1,6 +1,6 @@
 """Which rows a least-squares fit is to be made of, and how it is then scored on the others."""
 
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 from squarely.design import Dataset
@@ -19,7 +19,6 @@ from squarely.linear.validation import (
     on_test_set,
 )
 from squarely.moments import Moments, merge
-from squarely.moments.moments import merge_each
 from squarely.tables import Table
 
 
@@ -56,8 +55,7 @@ class Holdout:
             self._within = contest.validate(degree) if cv else None
         self._data, self.training = data, split.training(data)
         if count and not auto:
-            by_fold = partial(split.moments_of, precise=self.precise)
-            self._folds = self.training.scan(by_fold, merge_each)
+            self._folds = split.moments(self.training, self.precise)
             self.moments = reduce(merge, self._folds)
             check_usable(data.design, self.moments)
             check_folds(self._folds)

@@ -55,7 +55,7 @@ def decode(saved: Json) -> dict[str, Any]:
     solution = solve(moments, coding.basis, precise)
     kept = [each is not None for each in saved["coef"]]
     if solution.basis is not coding.basis and kept != list(solution.pivots[coding.basis.place] > 0):
-        # The file was solved with fewer shifts, and its errors are for the columns that that kept.
+        # The file was solved with fewer shifts, and its errors are for the columns that it kept.
         solution = solve(aligned(moments, coding.basis), coding.basis, precise)
     return {
         "coding": coding,

@@ -13,10 +13,10 @@ from squarely.errors import DataError, OptionError
 from squarely.kernels.lanes import Floats
 from squarely.linear.baseline import Baseline
 from squarely.linear.deletion import Deletion
-from squarely.linear.estimate import Estimate
+from squarely.linear.estimate import Estimate, solved
 from squarely.linear.model import LinearModel
 from squarely.linear.predictor import Predictor
-from squarely.moments import Moments, solve
+from squarely.moments import Moments
 from squarely.scores import Misses, Scores
 from squarely.showing import Summarised
 from squarely.tables import Table
@@ -170,8 +170,7 @@ def leaving_one_out(fit: Estimate, data: Dataset) -> Validation:
     trials = data.scan(job, _merge_each, placed=False)
     if fit.solution.rough and trials[1].least < 1e11 * fit.solution.rounding:
         moments = data.moments(precise=True) if fit.moments.rough else fit.moments
-        precise = Estimate(fit.coding, moments, solve(moments, fit.coding.basis, precise=True))
-        return leaving_one_out(precise, data)
+        return leaving_one_out(solved(fit.coding, moments, precise=True), data)
     return _validation(LEAVE_ONE_OUT, data, Split(), trials)
 
 

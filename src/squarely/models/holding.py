@@ -14,7 +14,7 @@ from squarely.design.features import Style
 from squarely.errors import LimitError, OptionError
 from squarely.models.schema import Rows, Schema, survey
 from squarely.sources.arrays import Matrix
-from squarely.sources.base import Chunk, Column, Field, Kind, Labels, Source
+from squarely.sources.base import Chunk, Field, Source, Wrapper, copied
 
 _CELLS = 1 << 22  # of a table that is kept from its first pass
 
@@ -74,25 +74,10 @@ def free_memory() -> float:
     return min(free)
 
 
-class _Held(Source):
+class _Held(Wrapper):
     def __init__(self, source: Source) -> None:
         self._source, self.bare = source, source.bare
         self._kept: dict[tuple[Field, ...], list[Chunk] | None] = {}  # None if they are too many
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self._source.names
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return self._source.notes
-
-    @property
-    def files(self) -> tuple[tuple[str, str], ...]:
-        return self._source.files
-
-    def kind(self, name: str) -> Kind:
-        return self._source.kind(name)
 
     def chunks(self, fields: tuple[Field, ...]) -> Iterator[Chunk]:
         if fields in self._kept:
@@ -106,13 +91,6 @@ class _Held(Source):
                 kept = None
                 yield chunk
             else:
-                kept.append(chunk._replace(columns={f: _own(chunk.columns[f]) for f in fields}))
+                kept.append(chunk._replace(columns={f: copied(chunk.columns[f]) for f in fields}))
                 yield kept[-1]
         self._kept[fields] = kept
-
-
-def _own(column: Column) -> Column:
-    """A copy, for a stream may fill the same frame again."""
-    return (
-        column._replace(codes=column.codes.copy()) if isinstance(column, Labels) else column.copy()
-    )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from squarely.kernels.centring import symmetric
 from squarely.kernels.lanes import Floats
 from squarely.kernels.tiles import ROUNDING, SCALE, SHIFT
 from squarely.models.scales import JITTER
@@ -10,8 +11,7 @@ from squarely.moments import Basis, Moments
 
 def cross_products(moments: Moments, basis: Basis) -> Floats:
     """Of the basis's columns in the user's order, in double-double. The Moments are `aligned`."""
-    picks = basis.problem.picks[basis.place]
-    return basis.sums(moments)[:, np.maximum.outer(picks, picks), np.minimum.outer(picks, picks)]
+    return symmetric([basis.sums(moments)], basis.problem.picks[basis.place])[:, 0]
 
 
 def shifting(moments: Moments, basis: Basis, sign: float) -> Floats:

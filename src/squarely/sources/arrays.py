@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from squarely.errors import DataError
 from squarely.kernels.inputs import is_readable
 from squarely.sources.bare import as_numbers
-from squarely.sources.base import Chunk, Column, Field, Kind, Labels, Source
+from squarely.sources.base import Chunk, Column, Field, Kind, Labels, Source, Wrapper
 from squarely.sources.columns import Locate, array_column
 from squarely.sources.frames import locate_row
 from squarely.sources.libraries import refuse_dask
@@ -93,18 +93,11 @@ class Matrix(Source):
         return Matrix(self._columns.stored, self.names, {**self._loose, **in_memory(loose)})
 
 
-class Beside(Source):
+class Beside(Wrapper):
     """A source with more columns, which are in memory and have a value for each of its rows."""
 
     def __init__(self, data: object, loose: Mapping[Field, Column]) -> None:
         self._source, self._loose = open_source(data), in_memory(loose)
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self._source.names
-
-    def kind(self, name: str) -> Kind:
-        return self._source.kind(name)
 
     def chunks(self, fields: tuple[Field, ...]) -> Iterator[Chunk]:
         own = tuple(field for field in fields if field not in self._loose)
@@ -119,14 +112,6 @@ class Beside(Source):
 
     def expect_one_pass(self) -> None:
         self._source.expect_one_pass()
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return self._source.notes
-
-    @property
-    def files(self) -> tuple[tuple[str, str], ...]:
-        return self._source.files
 
 
 def in_memory(loose: Mapping[Field, Any]) -> Mapping[Field, Column]:

@@ -106,3 +106,31 @@ class Source(ABC):
     def holds(self) -> tuple[str, ...]:
         """Just the fingerprints, as a model keeps them."""
         return tuple(sorted({fingerprint for _, fingerprint in self.files}))
+
+
+class Wrapper(Source):
+    """Another source's table, with chunks of its own making."""
+
+    _source: Source
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self._source.names
+
+    def kind(self, name: str) -> Kind:
+        return self._source.kind(name)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self._source.notes
+
+    @property
+    def files(self) -> tuple[tuple[str, str], ...]:
+        return self._source.files
+
+
+def copied(column: Column) -> Column:
+    """To keep beyond its chunk, since a stream may fill the same buffers again."""
+    if isinstance(column, Labels):
+        return column._replace(codes=column.codes.copy())
+    return column.copy()

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from squarely.sources.base import Chunk, Column, Field, Labels, Level, Source
+from squarely.sources.base import Chunk, Column, Field, Labels, Level, Source, copied
 
 T = TypeVar("T")
 
@@ -40,8 +40,8 @@ def joined(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
             run, rows = [], 0
         if chunk.rows > _SHORT_ROWS:
             yield chunk
-        else:  # a generator may fill the same buffers again
-            columns = {field: _copy(column) for field, column in chunk.columns.items()}
+        else:
+            columns = {field: copied(column) for field, column in chunk.columns.items()}
             run.append(chunk._replace(columns=columns))
             rows += chunk.rows
     if run:
@@ -53,12 +53,6 @@ def _form(column: Column) -> Hashable:
     if isinstance(column, Labels):
         return column.levels if column.declared else frozenset(map(type, column.levels))
     return column.dtype.str
-
-
-def _copy(column: Column) -> Column:
-    return (
-        column._replace(codes=column.codes.copy()) if isinstance(column, Labels) else column.copy()
-    )
 
 
 def _join(run: list[Chunk]) -> Chunk:

@@ -10,10 +10,9 @@ from squarely import modelfile
 from squarely.design.saving import numbers
 from squarely.kernels.algebra import doubled
 from squarely.kernels.lanes import Floats, Indices
-from squarely.linear.estimate import Estimate, frozen
+from squarely.linear.estimate import Estimate, frozen, solved
 from squarely.linear.searched import Searched
 from squarely.modelfile import Json, PathName
-from squarely.moments import solve
 from squarely.tables import Table
 
 _FIGURES = {"converged": bool, "learning_rate": float, "momentum": float, "schedule": str}
@@ -144,4 +143,4 @@ class Descent(Searched):
 
     @cached_property
     def _least(self) -> Estimate:
-        return Estimate(self.coding, self.moments, solve(self.moments, self.coding.basis))
+        return solved(self.coding, self.moments)

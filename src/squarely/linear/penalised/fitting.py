@@ -12,7 +12,7 @@ from squarely.design.splits import Split
 from squarely.errors import LimitError, OptionError
 from squarely.limits import MAX_ALPHAS
 from squarely.linear.aliasing import warn_of_aliases
-from squarely.linear.estimate import Estimate
+from squarely.linear.estimate import solved
 from squarely.linear.least_squares import from_moments
 from squarely.linear.penalised.gathering import moments_of
 from squarely.linear.penalised.problem import Penalty
@@ -20,7 +20,7 @@ from squarely.linear.penalised.result import Curve, Penalised
 from squarely.linear.penalised.rows import surface_of
 from squarely.linear.penalised.solver import Solver
 from squarely.linear.penalised.validation import validate, whole_and_folds
-from squarely.moments import Moments, solve
+from squarely.moments import Moments
 
 Alphas = float | Iterable[float] | None
 
@@ -144,7 +144,7 @@ def _result(
         vectors, raw = solver.vectors(solver.slopes(alpha)[:, None])
         centred, coef = vectors[:, 0], surface.for_user(raw[0])[0]
     else:  # with no penalty, nothing decides between collinear columns but their order
-        least = Estimate(surface.coding, moments, solve(moments, surface.basis))
+        least = solved(surface.coding, moments)
         centred, coef = surface.of_solution(least.solution), least.coef
     return Penalised(surface.coding, moments, centred, coef, notes, alpha, solver.penalty, curve)
 

@@ -63,7 +63,7 @@ class Ledger(NamedTuple):
         return Ledger(np.delete(self.entries, old), np.delete(self.cells, old, 0), gaps)
 
     def judge(self, ended: bool) -> Verdict:
-        """Find the totals in rounds: each one found is no longer data, and bounds a section."""
+        """Find the totals in rounds: each one found is left out of the sums, and ends a section."""
         entries, kinds = self.entries, self.entries["kind"]
         backwards = Ledger(entries[::-1], self.cells[::-1], self.gaps[::-1].copy())
         backwards.gaps[0, 3] += not ended  # more rows may follow
