@@ -16,6 +16,8 @@ from benchmarks.harness import SQUARELY, compare, heading
 LINEAR, CLASSES = "y ~ a + b + c", "g ~ a + b + c"
 READ = "import polars as pl; d = pl.read_csv('d.csv'); X = d['a', 'b', 'c']; "
 DS = READ + "import polars_ds as ds; "
+OLS = "import pandas as pd; from statsmodels.formula.api import ols; d = pd.read_csv('d.csv'); "
+REFIT = OLS + f"print(ols('{LINEAR}', pd.concat([d, d])).fit().bse['a'])"
 
 
 def learner(module, call, target="y"):
@@ -54,6 +56,30 @@ CASES = [
         "Polars",
         READ + "import json; k = json.load(open('m.json'))['coef']; "
         "d.with_columns(p=k[0] + k[1] * d['a'] + k[2] * d['b'] + k[3] * d['c']).write_csv('o.csv')",
+    ),
+    (
+        ["update", "m.json", "d.csv", "--force", "-o", "new.json"],
+        lambda found: found["std_err"][1],
+        "statsmodels",
+        REFIT,
+    ),
+    (
+        ["merge", "m.json", "m.json", "--force", "-o", "new.json"],
+        lambda found: found["std_err"][1],
+        "statsmodels",
+        REFIT,
+    ),
+    (
+        ["invert", "line.json", "1"],
+        lambda found: np.ravel(found["x"])[0],
+        "statsmodels",
+        OLS + "k = ols('y ~ a', d).fit().params; print((1 - k['Intercept']) / k['a'])",
+    ),
+    (
+        ["compare", "line.json", "m.json"],
+        lambda found: found["f"][1],
+        "statsmodels",
+        OLS + f"print(ols('{LINEAR}', d).fit().compare_f_test(ols('y ~ a', d).fit())[0])",
     ),
     (
         ["descend", LINEAR, "d.csv"],
@@ -117,6 +143,7 @@ def main():
         columns = {"a": a, "b": b, "c": c, "y": y, "g": np.where(y > 0, "yes", "no")}
         pl.DataFrame(columns).write_csv(Path(folder, "d.csv"))
         run([*SQUARELY, "fit", LINEAR, "d.csv", "--save", "m.json"])
+        run([*SQUARELY, "fit", "y ~ a", "d.csv", "--save", "line.json"])
         for words, answer, peer, source in CASES:
             ours, theirs = [*SQUARELY, *words], [executable, "-c", source]
             if answer:  # the searches stop at different places, and choose their own penalties
